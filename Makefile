@@ -1,0 +1,39 @@
+PYTHON ?= python3
+IMAGE ?= maskwright:0.1.0
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: run install check test e2e image constraints
+
+run: install
+	@exec $(BIN)/maskwright up $(ARGS)
+
+install: .venv/installed
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[engine]' --group dev
+	touch $@
+
+check: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest tests/unit
+
+test: check
+	$(BIN)/pytest tests/integration
+
+e2e: install
+	$(BIN)/pytest tests/e2e
+
+image:
+	docker build --tag $(IMAGE) .
+
+constraints: | $(BIN)/uv
+	echo uv | $(BIN)/uv pip compile --quiet --python $(BIN)/python --no-header --no-annotate \
+		--extra engine --group dev pyproject.toml - --output-file constraints.txt

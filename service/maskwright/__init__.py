@@ -1,0 +1,1 @@
+"""Structured LLM output as a managed service."""

@@ -1,0 +1,69 @@
+"""The one tree of errors. Each says what happened in words meant for the caller."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+class MaskwrightError(Exception):
+    """A failure with a known cause, shown as one clear message and never as a traceback."""
+
+    status = 500
+    code = "internal_error"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        param: str | None = None,
+        details: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.param = param
+        self.details = dict(details or {})
+        self.headers = dict(headers or {})
+
+
+class InvalidRequest(MaskwrightError):
+    status = 400
+    code = "invalid_request"
+
+
+class Unauthenticated(MaskwrightError):
+    status = 401
+    code = "invalid_api_key"
+
+
+class Forbidden(MaskwrightError):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(MaskwrightError):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(MaskwrightError):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(MaskwrightError):
+    status = 413
+    code = "too_large"
+
+
+class Unavailable(MaskwrightError):
+    """Something we depend on is down; the same request may succeed later."""
+
+    status = 503
+    code = "unavailable"
+
+    def __init__(self, message: str, *, retry_after: int = 5) -> None:
+        super().__init__(message, headers={"Retry-After": str(retry_after)})
+
+
+class StartupError(MaskwrightError):
+    """A command cannot start: a busy port, an unwritable folder, an unreachable database."""
