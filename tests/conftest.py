@@ -5,4 +5,4 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = []
+pytest_plugins = ["tests.support.cluster"]
