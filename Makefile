@@ -3,7 +3,7 @@ IMAGE ?= maskwright:0.1.0
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run install check test e2e image constraints
+.PHONY: run install check test e2e image constraints generate
 
 run: install
 	@exec $(BIN)/maskwright up $(ARGS)
@@ -28,8 +28,9 @@ check: install
 test: check
 	$(BIN)/pytest tests/integration
 
+# On a private node, or with E2E_IMAGE on the cluster that KUBECONFIG names.
 e2e: install
-	$(BIN)/pytest tests/e2e
+	$(if $(E2E_IMAGE),,$(BIN)/python -m tests.support.node) $(BIN)/pytest tests/e2e --verbose $(ARGS)
 
 image:
 	docker build --tag $(IMAGE) .
@@ -37,3 +38,6 @@ image:
 constraints: | $(BIN)/uv
 	echo uv | $(BIN)/uv pip compile --quiet --python $(BIN)/python --no-header --no-annotate \
 		--extra engine --group dev pyproject.toml - --output-file constraints.txt
+
+generate: install
+	$(BIN)/python -m maskwright_operator.resources.generate
