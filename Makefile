@@ -3,7 +3,7 @@ IMAGE ?= maskwright:0.1.0
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run install check test e2e image constraints generate
+.PHONY: dashboards run install check test e2e image constraints generate
 
 run: install
 	@exec $(BIN)/maskwright up $(ARGS)
@@ -34,6 +34,9 @@ e2e: install
 
 image:
 	docker build --tag $(IMAGE) .
+
+dashboards: install
+	$(BIN)/python -m dashboards.source
 
 constraints: | $(BIN)/uv
 	echo uv | $(BIN)/uv pip compile --quiet --python $(BIN)/python --no-header --no-annotate \

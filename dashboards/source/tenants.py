@@ -1,0 +1,71 @@
+"""Who uses how much, and who is being turned away?"""
+
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from .panels import MODEL, TENANT, bars, board, lines, ranking
+from .promql import RANGE, events, per_bar, rate, series, share, worst
+
+REQUESTS = series("maskwright_requests_total", MODEL, TENANT)
+REJECTIONS = series("maskwright_quota_rejections_total", MODEL, TENANT)
+TOKENS = series("maskwright_tokens_total", MODEL, TENANT)
+
+
+def quota(metric: str) -> str:
+    # Replicas share one count, so their figures are not added up.
+    return f"max by (namespace, tenant, limit) ({series(metric, TENANT)})"
+
+
+def build() -> Dashboard:
+    used = f"{quota('maskwright_quota_used')} / ({quota('maskwright_quota_limit')} > 0)"
+    limits = [
+        lines(
+            "Use of each limit",
+            "What a tenant has used of a limit, over all models. One with no limit is not shown.",
+            "percentunit",
+            {"{{tenant}} {{limit}}": used},
+        )
+        .axis_soft_max(1)
+        .span(12),
+        ranking(
+            "Nearest to a limit",
+            "Limits by how much of them is in use now.",
+            "percentunit",
+            "used",
+            worst(used),
+        ),
+    ]
+    rejections = [
+        bars(
+            "Rejections",
+            "Requests answered with a 429, by the limit that they met.",
+            {"{{tenant}} {{limit}}": per_bar(REJECTIONS, "tenant, limit")},
+        ).span(12),
+        lines(
+            "Rejected share",
+            "The share of each tenant's requests that met a limit.",
+            "percentunit",
+            {"{{tenant}}": share(REJECTIONS, REQUESTS, "tenant")},
+        ).span(12),
+    ]
+    usage = [
+        lines("Requests", "Inference requests a second.", "reqps", {"{{tenant}}": rate(REQUESTS, "tenant")}),
+        lines(
+            "Tokens",
+            "Prompt and completion tokens a second, retries included.",
+            "cps",
+            {"{{tenant}} {{kind}}": rate(TOKENS, "tenant, kind")},
+        ),
+        ranking(
+            "Most tokens",
+            "In the time range. This is Prometheus's estimate: bill from the /usage route.",
+            "short",
+            "tokens",
+            worst(f"round({events(TOKENS, 'tenant, model', RANGE)})"),
+        ).span(8),
+    ]
+    return board(
+        "Tenants",
+        "Usage against limits, and rejections.",
+        ["model", "tenant"],
+        {"Limits": limits, "Rejections": rejections, "Usage": usage},
+    )
