@@ -1,0 +1,94 @@
+"""Who is calling, and what they are allowed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from maskwright.errors import Conflict, MaskwrightError
+
+DEFAULT_TENANT = "default"
+
+Scope = Literal["infer", "schemas"]
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+
+# Valkey's scripts count in doubles and print 14 digits, which is exact well past this.
+Amount = Annotated[int, Field(ge=0, le=10**12, strict=True)]
+
+
+class TenantLimits(BaseModel):
+    """A limit that is left out does not apply."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    requests_per_minute: Amount | None = Field(None, description="Inference requests; refills evenly.")
+    tokens_per_minute: Amount | None = Field(None, description="Prompt and completion; refills evenly.")
+    concurrent_requests: Amount | None = Field(None, description="Inference requests in progress.")
+    tokens_per_day: Amount | None = Field(None, description="Prompt and completion; resets at 00:00 UTC.")
+    schemas: Amount | None = Field(None, description="Stored versions, soft-deleted ones included.")
+
+    @cached_property
+    def metered(self) -> bool:
+        """Whether any limit bears on inference."""
+        return bool(self.model_dump(exclude={"schemas"}, exclude_none=True))
+
+    @cached_property
+    def token_ceiling(self) -> int | None:
+        return min((n for n in (self.tokens_per_minute, self.tokens_per_day) if n is not None), default=None)
+
+
+@dataclass(frozen=True)
+class Tenant:
+    id: str
+    name: str
+    limits: TenantLimits
+    # None allows every model.
+    models: frozenset[str] | None
+    cache_salt: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Caller:
+    account: Tenant
+    key_id: str
+    scopes: frozenset[str]
+    admin: bool = False
+    # The operator: it marks what it writes as managed, and may write to what is so marked.
+    manager: bool = False
+
+    @property
+    def tenant(self) -> str:
+        return self.account.name
+
+    @property
+    def cache_salt(self) -> str:
+        return self.account.cache_salt
+
+    @property
+    def token_ceiling(self) -> int | None:
+        """The most tokens that one request could ever reserve."""
+        return self.account.limits.token_ceiling
+
+    def may_use(self, model: str) -> bool:
+        return self.account.models is None or model in self.account.models
+
+    def check_may_change(self, what: str, managed: bool | None) -> None:
+        if managed and not self.manager:
+            raise Conflict(f"{what} is managed by a Kubernetes resource. Change the resource instead.")
+
+
+class OverQuota(MaskwrightError):
+    status = 429
+    code = "rate_limit_exceeded"
+
+    def __init__(
+        self, message: str, limit: str, retry_after: int | None, headers: Mapping[str, str] | None = None
+    ) -> None:
+        """`retry_after` is None where waiting cannot help; OpenAI's clients are then told not to retry."""
+        advice = {"x-should-retry": "false"} if retry_after is None else {"Retry-After": str(retry_after)}
+        super().__init__(message, details={"limit": limit}, headers={**(headers or {}), **advice})
+        self.limit = limit
+        if retry_after is None:
+            self.code = "insufficient_quota"

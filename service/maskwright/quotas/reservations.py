@@ -1,0 +1,97 @@
+"""Reserving before a request and settling after it."""
+
+import itertools
+import secrets
+from collections.abc import Iterator
+from datetime import date
+
+from sqlalchemy import select
+
+from maskwright.quotas.access import Access
+from maskwright.quotas.counters import Counters
+from maskwright.quotas.model import Caller
+from maskwright.quotas.standing import Demand, check_could_fit, rate_limit_headers
+from maskwright.quotas.usage import Usage, today
+from maskwright.storage import Database, tables
+
+EPOCH = date(1970, 1, 1)
+
+
+class Reservation:
+    """One request's hold on its tenant's limits. Whoever gets one must settle it."""
+
+    def __init__(self, counters: Counters, usage: Usage, caller: Caller, model: str, lease: str) -> None:
+        self._counters = counters
+        self._usage = usage
+        self._caller = caller
+        self._model = model
+        self._lease = lease
+        self._tokens = 0
+        self._settled = False
+        self.headers: dict[str, str] = {}
+
+    async def hold(self, demand: Demand) -> None:
+        tenant = self._caller.account
+        if tenant.limits.metered:
+            check_could_fit(tenant.limits, self._tokens + demand.tokens)
+            standing = await self._counters.hold(tenant, self._lease, demand)
+            self._tokens += demand.tokens
+            self.headers = rate_limit_headers(tenant.limits, standing)
+
+    async def extend(self, tokens: int, used: int | None = None) -> None:
+        """Reserve `tokens` for a retry. Given what was `used` so far, the unused rest counts toward them."""
+        more = tokens if used is None else used + tokens - self._tokens
+        if more > 0:
+            await self.hold(Demand(requests=0, tokens=more))
+
+    async def settle(self, prompt_tokens: int, completion_tokens: int) -> None:
+        """Charge the real usage and free the rest. All is under way before the first suspension."""
+        if self._settled:
+            return
+        self._settled = True
+        self._usage.record(self._caller, self._model, prompt_tokens, completion_tokens)
+        if self._caller.account.limits.metered:
+            await self._counters.settle(self._caller.account, self._lease, prompt_tokens + completion_tokens)
+
+
+class Quotas:
+    def __init__(self, database: Database, access: Access, counters: Counters, usage: Usage) -> None:
+        self._database = database
+        self._access = access
+        self._counters = counters
+        self._usage = usage
+        replica = secrets.token_hex(8)
+        self._leases = (f"{replica}:{number}" for number in itertools.count())
+        self._day = today()
+        self._recorded_tokens: dict[str, int] = {}
+        self._stored_versions: dict[str, int] = {}
+
+    async def reserve(self, caller: Caller, model: str, tokens: int) -> Reservation:
+        """Take one request, one slot and `tokens` together, or raise OverQuota and take nothing."""
+        reservation = Reservation(self._counters, self._usage, caller, model, next(self._leases))
+        await reservation.hold(Demand(requests=1, tokens=tokens))
+        return reservation
+
+    def gauges(self) -> Iterator[tuple[str, str, float, int]]:
+        """Tenant, limit, used and allowed, for every limit that is set."""
+        for tenant in self._access.tenants:
+            used: dict[str, float] = {"schemas": self._stored_versions.get(tenant.id, 0)}
+            if tenant.limits.metered:
+                used |= self._counters.standing(tenant).used()
+            for name, allowed in tenant.limits.model_dump(exclude_none=True).items():
+                yield tenant.name, name, used[name], allowed
+
+    async def read_totals(self) -> None:
+        if not any(tenant.limits.metered or tenant.limits.schemas for tenant in self._access.tenants):
+            return
+        day = today()
+        self._day, self._recorded_tokens = day, await self._usage.tokens_by_tenant(day)
+        async with self._database.connect() as connection:
+            rows = await connection.execute(select(tables.tenants.c.id, tables.tenants.c.stored_versions))
+            self._stored_versions = {row.id: row.stored_versions for row in rows}
+
+    async def upkeep(self) -> None:
+        """Apart from `read_totals`, so that leases are renewed on time when the database hangs."""
+        metered = (tenant for tenant in self._access.tenants if tenant.limits.metered)
+        recorded = {tenant: self._recorded_tokens.get(tenant.id, 0) for tenant in metered}
+        await self._counters.upkeep(recorded, (self._day - EPOCH).days)

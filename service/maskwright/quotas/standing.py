@@ -1,0 +1,132 @@
+"""Where a tenant stands against its limits, and what follows from that. No I/O and no clock."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from maskwright.quotas.model import OverQuota, TenantLimits
+
+DAY = 86400
+
+
+@dataclass(slots=True)
+class Standing:
+    at: float = 0
+    # The two counts for a minute drain evenly, by their limit every 60 seconds.
+    requests: float = 0
+    tokens: float = 0
+    tokens_today: int = 0
+    # What requests in progress hold. It becomes real usage, or is given back, when they settle.
+    held_tokens: int = 0
+    held_slots: int = 0
+
+    def advance(self, limits: TenantLimits, now: float) -> None:
+        minutes = max(0, now - self.at) / 60
+        self.requests = drained(self.requests, limits.requests_per_minute, minutes)
+        self.tokens = drained(self.tokens, limits.tokens_per_minute, minutes)
+        if now // DAY > self.at // DAY:
+            self.tokens_today = 0
+        self.at = now
+
+    def used(self) -> dict[str, float]:
+        return {
+            "requests_per_minute": self.requests,
+            "tokens_per_minute": self.tokens + self.held_tokens,
+            "concurrent_requests": self.held_slots,
+            "tokens_per_day": self.tokens_today + self.held_tokens,
+        }
+
+
+class Demand(NamedTuple):
+    """What is asked for now: one request and its tokens, or only more tokens for a retry."""
+
+    requests: int
+    tokens: int
+
+
+class Shortfall(NamedTuple):
+    limit: str
+    seconds: float
+
+
+def drained(count: float, per_minute: int | None, minutes: float) -> float:
+    return 0 if per_minute is None else max(0, count - per_minute * minutes)
+
+
+def check_could_fit(limits: TenantLimits, tokens: int) -> None:
+    for name, needed in (
+        ("requests_per_minute", 1),
+        ("concurrent_requests", 1),
+        ("tokens_per_minute", tokens),
+        ("tokens_per_day", tokens),
+    ):
+        allowed = getattr(limits, name)
+        if allowed is not None and needed > allowed:
+            remedy = "Lower max_tokens or n, shorten the prompt, or ask" if allowed else "Ask"
+            raise OverQuota(
+                f"This request can never fit the limit {name}: it needs {needed}, "
+                f"and the limit is {allowed}. {remedy} for a higher limit.",
+                name,
+                retry_after=None,
+            )
+
+
+def shortfall(limits: TenantLimits, standing: Standing, demand: Demand) -> Shortfall | None:
+    """The limit that keeps this demand waiting longest, if any does. counters.lua decides the same way."""
+    found = []
+    if demand.requests and (allowed := limits.requests_per_minute) and standing.requests + 1 > allowed:
+        found.append(Shortfall("requests_per_minute", (standing.requests + 1 - allowed) * 60 / allowed))
+    if demand.requests and (allowed := limits.concurrent_requests) and standing.held_slots >= allowed:
+        found.append(Shortfall("concurrent_requests", 0))
+    # Held tokens may come back at any moment, so only spent ones lengthen the wait.
+    wanted = standing.held_tokens + demand.tokens
+    if (allowed := limits.tokens_per_minute) and (excess := standing.tokens + wanted - allowed) > 0:
+        found.append(Shortfall("tokens_per_minute", min(excess, standing.tokens) * 60 / allowed))
+    if (allowed := limits.tokens_per_day) and standing.tokens_today + wanted > allowed:
+        spent = standing.tokens_today + demand.tokens > allowed
+        found.append(Shortfall("tokens_per_day", DAY - standing.at % DAY if spent else 0))
+    return max(found, key=lambda each: each.seconds, default=None)
+
+
+def refusal(limits: TenantLimits, standing: Standing, demand: Demand, short: Shortfall) -> OverQuota:
+    seconds = max(1, math.ceil(short.seconds))
+    needed = demand.tokens if short.limit.startswith("tokens") else 1
+    return OverQuota(
+        f"Over the limit {short.limit}: {math.ceil(standing.used()[short.limit])} of "
+        f"{getattr(limits, short.limit)} are used or reserved, and this request needs {needed}. "
+        f"Try again in {seconds} s.",
+        short.limit,
+        seconds,
+        rate_limit_headers(limits, standing),
+    )
+
+
+def rate_limit_headers(limits: TenantLimits, standing: Standing) -> dict[str, str]:
+    """OpenAI's headers. Those for tokens describe whichever token limit has less left."""
+    headers: dict[str, str] = {}
+    if allowed := limits.requests_per_minute:
+        headers |= window("requests", allowed - standing.requests, allowed, standing.requests * 60 / allowed)
+    windows: list[tuple[float, int, float]] = []
+    if allowed := limits.tokens_per_minute:
+        used = standing.tokens + standing.held_tokens
+        windows.append((allowed - used, allowed, used * 60 / allowed))
+    if allowed := limits.tokens_per_day:
+        used = standing.tokens_today + standing.held_tokens
+        windows.append((allowed - used, allowed, DAY - standing.at % DAY))
+    return headers | window("tokens", *min(windows)) if windows else headers
+
+
+def window(kind: str, left: float, allowed: int, reset_seconds: float) -> dict[str, str]:
+    return {
+        f"x-ratelimit-limit-{kind}": str(allowed),
+        f"x-ratelimit-remaining-{kind}": str(max(0, int(left))),
+        f"x-ratelimit-reset-{kind}": duration(reset_seconds),
+    }
+
+
+def duration(seconds: float) -> str:
+    """In Go's notation, as OpenAI writes it: 120ms, 7s, 6m0s."""
+    if seconds < 1:
+        return f"{math.ceil(seconds * 1000)}ms"
+    minutes, rest = divmod(math.ceil(seconds), 60)
+    return f"{minutes}m{rest}s" if minutes else f"{rest}s"

@@ -1,0 +1,137 @@
+"""Durable usage: added up in memory, written in the background, reported from the database."""
+
+import asyncio
+import csv
+import io
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import BigInteger, cast, func, select
+
+from maskwright.errors import InvalidRequest
+from maskwright.quotas.model import Caller
+from maskwright.storage import Database
+from maskwright.storage.tables import usage
+
+GROUPS = {"day": usage.c.day, "tenant": usage.c.tenant, "key": usage.c.key_id, "model": usage.c.model}
+COUNTS = ("requests", "prompt_tokens", "completion_tokens")
+# Past this many lines in memory, new ones keep their day and tenant but lose their key and model.
+MAX_LINES = 50_000
+OTHER = "(other)"
+MAX_REPORT_ROWS = 100_000
+
+
+class Line(NamedTuple):
+    day: date
+    tenant_id: str
+    tenant: str
+    key_id: str
+    model: str
+
+
+@dataclass(slots=True)
+class Totals:
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+class Usage:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._writer = secrets.token_hex(16)
+        self._totals: dict[Line, Totals] = {}
+        self._unwritten: set[Line] = set()
+        self._flushing = asyncio.Lock()
+
+    def record(self, caller: Caller, model: str, prompt_tokens: int, completion_tokens: int) -> None:
+        # A name that the table cannot hold would block every later write.
+        storable = len(model) <= 255 and model.isprintable()
+        line = Line(today(), caller.account.id, caller.tenant, caller.key_id, model if storable else OTHER)
+        if line not in self._totals and len(self._totals) >= MAX_LINES:
+            line = line._replace(key_id=OTHER, model=OTHER)
+        totals = self._totals.setdefault(line, Totals())
+        totals.requests += 1
+        totals.prompt_tokens += prompt_tokens
+        totals.completion_tokens += completion_tokens
+        self._unwritten.add(line)
+
+    async def flush(self) -> None:
+        async with self._flushing:
+            lines, self._unwritten = self._unwritten, set()
+            if not lines:
+                return
+            try:
+                await self._write(lines)
+            except BaseException:
+                self._unwritten |= lines
+                raise
+            # Yesterday stays, in case the clock is set back across midnight.
+            now = today()
+            for line in self._totals.keys() - self._unwritten:
+                if (now - line.day).days > 1:
+                    del self._totals[line]
+
+    async def _write(self, lines: set[Line]) -> None:
+        rows = [{**line._asdict(), **asdict(self._totals[line]), "writer": self._writer} for line in lines]
+        insert = self._database.upsert(usage)
+        replace = insert.on_conflict_do_update(
+            index_elements=list(usage.primary_key), set_={name: insert.excluded[name] for name in COUNTS}
+        )
+        async with self._database.connect() as connection:
+            await connection.execute(replace, rows)
+            await connection.commit()
+
+    async def tokens_by_tenant(self, day: date) -> dict[str, int]:
+        tokens = func.sum(usage.c.prompt_tokens + usage.c.completion_tokens)
+        query = select(usage.c.tenant_id, tokens).filter_by(day=day).group_by(usage.c.tenant_id)
+        async with self._database.connect() as connection:
+            return {tenant_id: int(total) for tenant_id, total in await connection.execute(query)}
+
+    async def report(
+        self, tenant_id: str | None, first: date, last: date, group_by: Sequence[str]
+    ) -> list[dict[str, Any]]:
+        """The usage of one tenant, or of all, from the first day to the last, both included."""
+        await self.flush()
+        groups = [GROUPS[name] for name in group_by]
+        query = (
+            select(*groups, *(cast(func.sum(usage.c[name]), BigInteger) for name in COUNTS))
+            .where(usage.c.day.between(first, last))
+            .group_by(*groups)
+            .order_by(*groups)
+            .limit(MAX_REPORT_ROWS + 1)
+        )
+        if tenant_id is not None:
+            query = query.where(usage.c.tenant_id == tenant_id)
+        async with self._database.connect() as connection:
+            rows = (await connection.execute(query)).all()
+        if len(rows) > MAX_REPORT_ROWS:
+            raise InvalidRequest(f"The report has over {MAX_REPORT_ROWS} rows. Ask for fewer days or groups.")
+        return [
+            dict(zip(columns(group_by), (*row, row[-2] + row[-1]), strict=True)) for row in map(tuple, rows)
+        ]
+
+
+def columns(group_by: Sequence[str]) -> list[str]:
+    return [*group_by, *COUNTS, "total_tokens"]
+
+
+def as_csv(group_by: Sequence[str], rows: list[dict[str, Any]]) -> str:
+    output = io.StringIO()
+    writer = csv.writer(output)
+    writer.writerow(columns(group_by))
+    writer.writerows([inert(value) for value in row.values()] for row in rows)
+    return output.getvalue()
+
+
+def inert(value: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

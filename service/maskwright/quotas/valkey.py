@@ -1,0 +1,164 @@
+"""Counting in Valkey, so that the limits hold across replicas."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from collections import deque
+from collections.abc import AsyncIterator, Mapping
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from redis import RedisError
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from maskwright.errors import StartupError
+from maskwright.quotas.counters import Counters
+from maskwright.quotas.model import Tenant
+from maskwright.quotas.standing import Demand, Standing, refusal, shortfall
+
+log = logging.getLogger(__name__)
+
+# How long a lease outlives its replica's last renewal.
+LEASE_SECONDS = 10
+TIMEOUT_SECONDS = 2
+BATCH_SIZE = 256
+
+
+class Reply(NamedTuple):
+    refused: bool
+    standing: Standing
+
+
+class Operation(NamedTuple):
+    tenant: Tenant
+    fields: dict[str, Any]
+    # None when Valkey could not be reached.
+    reply: asyncio.Future[Reply | None]
+
+
+class SharedCounters(Counters):
+    """The inherited counts mirror Valkey's last replies, and take over when it fails.
+
+    Operations travel in batches, one batch at a time. That spreads the cost of a round trip over many
+    requests, and keeps their order: a renewal cannot overtake a settlement and revive its lease.
+    """
+
+    def __init__(self, client: Redis) -> None:
+        super().__init__()
+        self._script = client.register_script(files(__package__).joinpath("counters.lua").read_text())
+        self._queue: deque[Operation] = deque()
+        self._sender: asyncio.Task[None] | None = None
+        self._reachable = True
+
+    async def hold(self, tenant: Tenant, lease: str, demand: Demand) -> Standing:
+        if not self._reachable:
+            return await super().hold(tenant, lease, demand)
+        try:
+            reply = await self._send(tenant, kind="hold", lease=lease, **demand._asdict())
+        except asyncio.CancelledError:
+            if demand.requests:
+                self._send(tenant, kind="settle", lease=lease, tokens=0)
+            raise
+        if reply is None:
+            return await super().hold(tenant, lease, demand)
+        if reply.refused:
+            short = shortfall(tenant.limits, reply.standing, demand)
+            assert short, "counters.lua and standing.py disagree"
+            raise refusal(tenant.limits, reply.standing, demand, short)
+        self._record(tenant, lease, demand)
+        return reply.standing
+
+    async def settle(self, tenant: Tenant, lease: str, spent: int) -> None:
+        self._release(tenant, lease, spent)
+        if self._reachable:
+            settled = self._send(tenant, kind="settle", lease=lease, tokens=spent)
+            if tenant.limits.concurrent_requests is not None:
+                # The caller's next request may go to another replica, and must find this slot free.
+                await settled
+
+    async def upkeep(self, recorded: Mapping[Tenant, int], day: int) -> None:
+        """Renew this replica's leases. During an outage, this is also what finds Valkey again."""
+        await super().upkeep(recorded, day)
+        renewals = [
+            self._send(tenant, kind="renew", leases=dict(self._leases[tenant.id]), day=day, tokens=tokens)
+            for tenant, tokens in recorded.items()
+        ]
+        await asyncio.gather(*renewals)
+
+    async def drain(self) -> None:
+        if self._sender:
+            await self._sender
+
+    def _send(self, tenant: Tenant, **fields: Any) -> asyncio.Future[Reply | None]:
+        """The operation is sent even if nobody waits for its reply."""
+        fields["limits"] = tenant.limits.model_dump(exclude_none=True)
+        operation = Operation(tenant, fields, asyncio.get_running_loop().create_future())
+        self._queue.append(operation)
+        if self._sender is None or self._sender.done():
+            self._sender = asyncio.create_task(self._send_queued())
+        return operation.reply
+
+    async def _send_queued(self) -> None:
+        while self._queue:
+            batch = [self._queue.popleft() for _ in range(min(BATCH_SIZE, len(self._queue)))]
+            replies: list[Reply | None]
+            try:
+                replies = [*await self._run(batch)]
+            except (RedisError, OSError) as error:
+                batch += self._queue
+                self._queue.clear()
+                replies = [None] * len(batch)
+                self._count_alone(error)
+            for operation, reply in zip(batch, replies, strict=True):
+                if not operation.reply.cancelled():
+                    operation.reply.set_result(reply)
+
+    async def _run(self, batch: list[Operation]) -> list[Reply]:
+        keys = [
+            f"maskwright:{operation.tenant.id}:{part}"
+            for operation in batch
+            for part in ("counts", "deadlines", "amounts")
+        ]
+        text = await self._script(
+            keys, [LEASE_SECONDS, json.dumps([operation.fields for operation in batch])]
+        )
+        if not self._reachable:
+            log.warning("Valkey is back: limits hold across replicas again")
+        self._reachable = True
+        replies = []
+        for operation, (refused, *counts) in zip(batch, json.loads(text), strict=True):
+            self._standings[operation.tenant.id] = Standing(*counts)
+            replies.append(Reply(refused, Standing(*counts)))
+        return replies
+
+    def _count_alone(self, error: Exception) -> None:
+        if self._reachable:
+            log.warning("Valkey failed, so this replica enforces the limits alone: %s", error)
+        self._reachable = False
+        # We would never hear that other replicas' requests had ended.
+        for tenant_id, standing in self._standings.items():
+            leases = self._leases[tenant_id]
+            standing.held_slots, standing.held_tokens = len(leases), sum(leases.values())
+
+
+@contextlib.asynccontextmanager
+async def open_shared_counters(url: str) -> AsyncIterator[SharedCounters]:
+    try:
+        client = Redis.from_url(
+            url.replace("valkey", "redis", 1) if url.startswith("valkey") else url,
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            # A batch whose reply was lost may have run, and must not be charged twice.
+            retry=Retry(NoBackoff(), retries=0),
+        )
+    except ValueError as error:
+        raise StartupError("The Valkey URL must look like redis://:PASSWORD@HOST:6379/0") from error
+    async with contextlib.aclosing(client):
+        counters = SharedCounters(client)
+        try:
+            yield counters
+        finally:
+            await counters.drain()

@@ -1,0 +1,149 @@
+"""Versions kept in memory and in step with the database, so that a warm request needs no query."""
+
+from typing import Any
+
+from cachetools import LRUCache
+from sqlalchemy import Row, Select, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from maskwright.errors import Unavailable
+from maskwright.registry.model import State, Version
+from maskwright.registry.selectors import ByFingerprint, ById, ByNumber, Selector, first
+from maskwright.storage import Database, Revisions
+from maskwright.storage.database import unavailable
+from maskwright.storage.tables import versions
+
+# Counted once for each of the four names that a version may be cached under, though they share its text.
+CACHE_BYTES = 64 << 20
+ENTRY_BYTES = 400
+# This many of the newest revisions are loaded before anyone asks, so that they serve through an outage.
+EAGER_REVISIONS = 2000
+
+
+class FingerprintFilter:
+    """A Bloom filter of 2 MiB: at a million versions, one unknown fingerprint in 200 passes."""
+
+    def __init__(self) -> None:
+        self._bits = bytearray(1 << 21)
+
+    def add(self, fingerprint: str) -> None:
+        for position in self._positions(fingerprint):
+            self._bits[position >> 3] |= 1 << (position & 7)
+
+    def __contains__(self, fingerprint: str) -> bool:
+        return all(
+            self._bits[position >> 3] >> (position & 7) & 1 for position in self._positions(fingerprint)
+        )
+
+    @staticmethod
+    def _positions(fingerprint: str) -> tuple[int, int, int]:
+        return int(fingerprint[:6], 16), int(fingerprint[6:12], 16), int(fingerprint[12:18], 16)
+
+
+def size_of(version: Version | None) -> int:
+    return ENTRY_BYTES + (len(version.text) if version else 0)
+
+
+class VersionCache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._entries: LRUCache[Selector, Version | None] = LRUCache(CACHE_BYTES, getsizeof=size_of)
+        self._fingerprints = FingerprintFilter()
+        self._revision = 0
+        self._changes_begun = 0
+
+    async def get(self, selector: Selector) -> Version | None:
+        """From memory if it is there, and then at most one poll behind the other replicas."""
+        try:
+            return self._entries[selector]
+        except KeyError:
+            pass
+        if not self._database.reachable:
+            raise unavailable()
+        changes_begun = self._changes_begun
+        found = await self._query(selector)
+        # A name that is missing is asked for again, since another replica may be about to register it.
+        worth_keeping = found is not None or isinstance(selector, ByFingerprint)
+        if worth_keeping and changes_begun == self._changes_begun:
+            self._keep(selector, found)
+        return found
+
+    async def get_fresh(self, selector: Selector) -> Version | None:
+        """From the database, and from memory only during an outage."""
+        try:
+            return await (self._query if self._database.reachable else self.get)(selector)
+        except Unavailable:
+            if selector in self._entries:
+                return self._entries[selector]
+            raise
+
+    async def recognise(self, fingerprint: str) -> Version | None:
+        """The version equal to an inline schema. It is only a label, so an outage fails nothing."""
+        if fingerprint not in self._fingerprints:
+            return None
+        try:
+            return await self.get(ByFingerprint(fingerprint))
+        except Unavailable:
+            return None
+
+    async def follow(self, connection: AsyncConnection, revisions: Revisions) -> None:
+        if revisions.latest == self._revision:
+            return
+        self._changes_begun += 1
+        if revisions.latest < self._revision:  # A backup was restored.
+            self._entries.clear()
+            self._revision = 0
+        eager_from = max(self._revision, revisions.latest - EAGER_REVISIONS)
+        older = select(*versions.c["tenant_id", "subject", "version", "schema_id", "fingerprint"]).where(
+            versions.c.revision > self._revision, versions.c.revision <= eager_from
+        )
+        async with connection.stream(older) as rows:
+            async for page in rows.partitions(1000):
+                for row in page:
+                    self._forget(row)
+        async with connection.stream(newest_changes(eager_from)) as rows:
+            async for page in rows.partitions(20):
+                for row in page:
+                    self._refresh(row)
+        self._revision = revisions.latest
+
+    async def _query(self, selector: Selector) -> Version | None:
+        async with self._database.connect() as connection:
+            return await first(connection, selector.query())
+
+    def _keep(self, selector: Selector, version: Version | None) -> None:
+        if size_of(version) <= CACHE_BYTES:
+            self._entries[selector] = version
+
+    def _forget(self, row: Row[Any]) -> None:
+        self._fingerprints.add(row.fingerprint)
+        if self._entries:
+            for selector in (*names_of(row), ByNumber(row.tenant_id, row.subject, None)):
+                self._entries.pop(selector, None)
+
+    def _refresh(self, row: Row[Any]) -> None:
+        latest = ByNumber(row.tenant_id, row.subject, None)
+        if row.state != State.LIVE:
+            self._forget(row)
+            return
+        self._fingerprints.add(row.fingerprint)
+        version = Version.from_row(row)
+        for selector in (*names_of(row), latest) if row.version == row.latest else names_of(row):
+            self._keep(selector, version)
+
+
+def names_of(row: Row[Any]) -> tuple[Selector, ...]:
+    by_number = ByNumber(row.tenant_id, row.subject, row.version)
+    return by_number, ById(row.tenant_id, row.schema_id), ByFingerprint(row.fingerprint)
+
+
+def newest_changes(after: int) -> Select[Any]:
+    sibling = versions.alias()
+    latest = (
+        select(sibling.c.version)
+        .filter_by(tenant_id=versions.c.tenant_id, subject=versions.c.subject, state=State.LIVE)
+        .order_by(sibling.c.version.desc())
+        .limit(1)
+        .scalar_subquery()
+    )
+    return select(versions, latest.label("latest")).where(versions.c.revision > after).order_by("revision")

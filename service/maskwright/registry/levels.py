@@ -1,0 +1,139 @@
+"""Compatibility levels: where they are set, and which versions they have compared."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from maskwright.errors import NotFound
+from maskwright.quotas import Caller, OverQuota
+from maskwright.registry.errors import InvalidLevel, LevelNotSet, SubjectNotFound
+from maskwright.storage import Database
+from maskwright.storage.tables import subject_settings, tenants
+
+DEFAULT_LEVEL = "FORWARD"
+LEVELS = (
+    "NONE",
+    "BACKWARD",
+    "BACKWARD_TRANSITIVE",
+    "FORWARD",
+    "FORWARD_TRANSITIVE",
+    "FULL",
+    "FULL_TRANSITIVE",
+)
+
+
+class Comparison(NamedTuple):
+    """The new schema against a stored version."""
+
+    other: int
+    level: str
+    # Versions may arrive out of order, so the stored one can be the newer of the two.
+    other_is_newer: bool = False
+
+
+def comparisons(number: int, level: str, others: Mapping[int, str]) -> list[Comparison]:
+    """What a new version must pass, given the live versions and their levels. The newer one's level rules."""
+    older = sorted((other for other in others if other < number), reverse=True)
+    newer = sorted(other for other in others if other > number)
+    found = [Comparison(other, level) for other in (older if is_transitive(level) else older[:1])]
+    found += [
+        Comparison(other, others[other], other_is_newer=True)
+        for other in newer
+        if other == newer[0] or is_transitive(others[other])
+    ]
+    return [comparison for comparison in found if comparison.level != "NONE"]
+
+
+def is_transitive(level: str) -> bool:
+    return level.endswith("_TRANSITIVE")
+
+
+def checked_level(name: str) -> str:
+    if name.upper() not in LEVELS:
+        raise InvalidLevel(f"{name[:80]!r} is not a compatibility level. Use one of {', '.join(LEVELS)}.")
+    return name.upper()
+
+
+async def own_level(connection: AsyncConnection, tenant_id: str, subject: str) -> str | None:
+    query = select(subject_settings.c.compatibility).filter_by(tenant_id=tenant_id, subject=subject)
+    level: str | None = await connection.scalar(query)
+    return level
+
+
+async def level_in_force(connection: AsyncConnection, tenant_id: str, subject: str | None) -> str:
+    return (
+        (subject and await own_level(connection, tenant_id, subject))
+        or await connection.scalar(select(tenants.c.compatibility).filter_by(id=tenant_id))
+        or DEFAULT_LEVEL
+    )
+
+
+async def is_managed(connection: AsyncConnection, tenant_id: str, subject: str) -> bool:
+    query = select(subject_settings.c.managed).filter_by(tenant_id=tenant_id, subject=subject)
+    return bool(await connection.scalar(query))
+
+
+async def check_may_write(connection: AsyncConnection, caller: Caller, subject: str) -> None:
+    caller.check_may_change(f"Subject {subject!r}", await is_managed(connection, caller.account.id, subject))
+    if await connection.scalar(select(tenants.c.id).filter_by(id=caller.account.id)) is None:
+        raise NotFound(f"Tenant {caller.tenant!r} has just been deleted.")
+
+
+async def change_settings(
+    connection: AsyncConnection, tenant_id: str, subject: str, **values: object
+) -> None:
+    identity = {"tenant_id": tenant_id, "subject": subject}
+    changed = await connection.execute(update(subject_settings).filter_by(**identity).values(values))
+    if not changed.rowcount:
+        await connection.execute(insert(subject_settings).values(**identity, **values))
+    unset = delete(subject_settings).filter_by(**identity, compatibility=None, managed=False)
+    await connection.execute(unset)
+
+
+class Levels:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def get(self, caller: Caller, subject: str | None, inherit: bool = True) -> str:
+        async with self._database.connect() as connection:
+            if inherit or subject is None:
+                return await level_in_force(connection, caller.account.id, subject)
+            if level := await own_level(connection, caller.account.id, subject):
+                return level
+        raise LevelNotSet(
+            f"Subject {subject!r} has no compatibility level of its own. "
+            "Add ?defaultToGlobal=true for the one in force."
+        )
+
+    async def set_for_tenant(self, caller: Caller, level: str | None) -> str:
+        """Returns the level that was in force."""
+        async with self._database.write() as write:
+            before = await level_in_force(write.connection, caller.account.id, None)
+            await write.connection.execute(
+                update(tenants).filter_by(id=caller.account.id).values(compatibility=level)
+            )
+        return before
+
+    async def set_for_subject(self, caller: Caller, subject: str, level: str) -> None:
+        """The subject need not have a version yet."""
+        tenant = caller.account
+        async with self._database.write() as write:
+            connection = write.connection
+            await check_may_write(connection, caller, subject)
+            await change_settings(connection, tenant.id, subject, compatibility=level, managed=caller.manager)
+            count = select(func.count()).where(subject_settings.c.tenant_id == tenant.id)
+            allowed = tenant.limits.schemas
+            if allowed is not None and (await connection.execute(count)).scalar_one() > allowed:
+                message = f"Over the limit schemas: at most {allowed} subjects may have a level of their own."
+                raise OverQuota(message, "schemas", retry_after=None)
+
+    async def unset_for_subject(self, caller: Caller, subject: str) -> str:
+        async with self._database.write() as write:
+            await check_may_write(write.connection, caller, subject)
+            before = await own_level(write.connection, caller.account.id, subject)
+            if before is None:
+                raise SubjectNotFound(subject)
+            await change_settings(write.connection, caller.account.id, subject, compatibility=None)
+        return before

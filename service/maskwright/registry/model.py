@@ -1,0 +1,88 @@
+"""Versions, the references between them, and their names."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+from urllib.parse import unquote
+
+from sqlalchemy import Row
+
+from maskwright.errors import InvalidRequest
+from maskwright.registry.errors import InvalidSubject, InvalidVersion
+
+SCHEME = "maskwright:"
+MAX_VERSION = 2**31 - 1
+SUBJECT = re.compile(r"[^\x00-\x1f\x7f/@#]{1,255}")
+
+
+class State(StrEnum):
+    LIVE = "live"
+    DELETED = "deleted"
+    PURGED = "purged"
+
+
+class Reference(NamedTuple):
+    """What a `$ref` name in a schema stands for. Always one version, so that a version's meaning is fixed."""
+
+    name: str
+    subject: str
+    version: int
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    tenant_id: str
+    subject: str
+    number: int
+    schema_id: int
+    fingerprint: str
+    references: tuple[Reference, ...]
+    text: str
+
+    @classmethod
+    def from_row(cls, row: Row[Any]) -> Self:
+        references = tuple(Reference(*reference) for reference in row.refs)
+        return cls(
+            row.tenant_id, row.subject, row.version, row.schema_id, row.fingerprint, references, row.text
+        )
+
+
+def fingerprint_of(tenant_id: str, compact_text: str, references: Iterable[Reference]) -> str:
+    """Equal for schemas that differ only in layout. The order of keys counts: the model writes in it.
+
+    Fingerprints are stored, so a change here needs a migration.
+    """
+    parts = [tenant_id, compact_text, *(str(part) for each in sorted(references) for part in each)]
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def checked_subject(name: str) -> str:
+    if not SUBJECT.fullmatch(name):
+        raise InvalidSubject(
+            f"{name[:80]!r} cannot name a subject: use 1 to 255 characters, "
+            "without '/', '@', '#' or control codes."
+        )
+    return name
+
+
+def version_number(text: str) -> int | None:
+    """None stands for the latest version."""
+    if text in ("latest", "-1"):
+        return None
+    if re.fullmatch(r"[0-9]{1,10}", text) and 1 <= int(text) <= MAX_VERSION:
+        return int(text)
+    raise InvalidVersion(
+        f"{text[:80]!r} is not a version: use a number from 1 to {MAX_VERSION}, or 'latest'."
+    )
+
+
+def target_of(name: str) -> tuple[str, int | None]:
+    """The subject and version in `maskwright:invoice@3` or `maskwright:invoice`."""
+    subject, at, version = name.removeprefix(SCHEME).partition("@")
+    try:
+        return checked_subject(unquote(subject)), version_number(version) if at else None
+    except InvalidRequest as error:
+        raise InvalidRequest(f"Bad reference {name[:300]!r}: {error.message}") from None

@@ -1,0 +1,219 @@
+"""The Confluent Schema Registry's parameters and bodies."""
+
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import Depends, Path, Query, Response
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from maskwright.errors import InvalidRequest, MaskwrightError
+from maskwright.grammar import dumps, loads
+from maskwright.grammar.model import Enforcement, Finding
+from maskwright.registry.catalog import MAX_REFERENCES
+from maskwright.registry.errors import InvalidSchema, Numbered
+from maskwright.registry.levels import LEVELS, checked_level
+from maskwright.registry.model import MAX_VERSION, State, Version, checked_subject, version_number
+from maskwright.registry.registration import Draft
+from maskwright.registry.selectors import LIVE, STORED
+from maskwright.registry.subjects import Page
+
+# A body with one of these and no `schema` is itself the schema.
+SCHEMA_KEYWORDS = {
+    "$schema",
+    "$ref",
+    "$defs",
+    "type",
+    "properties",
+    "items",
+    "enum",
+    "allOf",
+    "anyOf",
+    "oneOf",
+}
+PLAIN_TEXT = r"^[^\x00-\x1f\x7f]*$"
+LevelName = Annotated[str, Field(description=f"One of {', '.join(LEVELS)}.", examples=["FORWARD"])]
+
+
+async def subject_in_path(
+    subject: Annotated[str, Path(description="Any name without `/`, `@` or `#`.", examples=["invoice"])],
+) -> str:
+    return checked_subject(subject)
+
+
+async def version_in_path(
+    version: Annotated[str, Path(description="A number, or `latest`.", examples=["latest", "1"])],
+) -> int | None:
+    return version_number(version)
+
+
+async def page_in_query(
+    deleted: Annotated[bool, Query(description="Include what is soft-deleted.")] = False,
+    deleted_only: Annotated[
+        bool, Query(alias="deletedOnly", description="Only what is soft-deleted.")
+    ] = False,
+    python_spelling: Annotated[bool, Query(alias="deleted_only", include_in_schema=False)] = False,
+    offset: Annotated[int, Query(ge=0, le=MAX_VERSION, description="How many results to skip.")] = 0,
+    limit: Annotated[int, Query(ge=-MAX_VERSION, le=MAX_VERSION, description="Negative for no limit.")] = -1,
+) -> Page:
+    states = (State.DELETED,) if deleted_only or python_spelling else STORED if deleted else LIVE
+    return Page(states, offset, None if limit < 0 else limit)
+
+
+Subject = Annotated[str, Depends(subject_in_path)]
+Number = Annotated[int | None, Depends(version_in_path)]
+Paging = Annotated[Page, Depends(page_in_query)]
+SchemaId = Annotated[
+    int, Path(ge=0, le=MAX_VERSION, description="Ids are counted within a tenant.", examples=[1])
+]
+Deleted = Annotated[bool, Query(description="Find a soft-deleted version too.")]
+Permanent = Annotated[bool, Query(description="Erase what is already soft-deleted.")]
+Prefix = Annotated[
+    str, Query(alias="subjectPrefix", pattern=PLAIN_TEXT, description="Only subjects that start with this.")
+]
+
+
+class Camel(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
+
+class SchemaReference(BaseModel):
+    name: str = Field(
+        max_length=1000, pattern=PLAIN_TEXT, description="As in the schema's `$ref`, before any `#`."
+    )
+    subject: str
+    version: int = Field(ge=-1, le=MAX_VERSION, description="-1 takes the version that is now the latest.")
+
+
+class Submission(Camel):
+    """A schema with its envelope. The bare schema is accepted as the whole body too."""
+
+    source: str | dict[str, Any] | bool = Field(
+        alias="schema",
+        description="The JSON Schema: as a string, which is kept byte for byte, or as an object.",
+        examples=[{"type": "object", "properties": {"total": {"type": "number"}}, "required": ["total"]}],
+    )
+    schema_type: str | None = Field("JSON", description="Only `JSON` is supported.")
+    references: list[SchemaReference] | None = Field(
+        None, max_length=MAX_REFERENCES, description="Not needed for `maskwright:` references."
+    )
+    version: int | None = Field(
+        None, ge=-1, le=MAX_VERSION, description="Register under exactly this number. 0 and -1 take the next."
+    )
+    compatibility: str | None = Field(None, description="A level for this version, instead of the subject's.")
+    metadata: dict[str, Any] | None = Field(None, description="Not supported: must be empty.")
+    rule_set: dict[str, Any] | None = Field(None, description="Not supported: must be empty.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def wrap_bare_schema(cls, body: Any) -> Any:
+        bare = isinstance(body, dict) and "schema" not in body and not SCHEMA_KEYWORDS.isdisjoint(body)
+        return {"schema": body} if bare else body
+
+    def draft(self) -> Draft:
+        if (self.schema_type or "JSON").upper() != "JSON":
+            raise InvalidSchema(
+                f"schemaType {self.schema_type!r} is not supported: models write JSON, so this registry "
+                "holds JSON Schema only, not Avro or Protobuf. Send 'JSON', or leave schemaType out."
+            )
+        if any((self.metadata or {}).values()) or any((self.rule_set or {}).values()):
+            raise InvalidSchema("Data contracts (metadata and ruleSet) are not supported. Leave them out.")
+        text = self.source if isinstance(self.source, str) else dumps(self.source)
+        try:
+            schema = loads(text)
+        except InvalidRequest as error:
+            raise InvalidSchema(f"The schema is not valid JSON. {error.message}") from error
+        references = tuple(
+            (each.name, checked_subject(each.subject), version_number(str(each.version)))
+            for each in self.references or ()
+        )
+        if len({name for name, _, _ in references}) < len(references):
+            raise InvalidSchema("Two references have the same name.")
+        level = checked_level(self.compatibility) if self.compatibility else None
+        return Draft(text, schema, references, max(self.version or 0, 0) or None, level)
+
+
+class StoredSchema(Camel):
+    schema_type: Literal["JSON"] = "JSON"
+    text: str = Field(alias="schema", description="As it was registered.")
+    references: list[SchemaReference]
+
+    @classmethod
+    def of(cls, version: Version) -> Self:
+        return cls.model_validate(
+            {
+                "subject": version.subject,
+                "version": version.number,
+                "id": version.schema_id,
+                "schema": version.text,
+                "references": [reference._asdict() for reference in version.references],
+            }
+        )
+
+
+class SubjectVersion(BaseModel):
+    subject: str
+    version: int
+
+
+class StoredVersion(StoredSchema, SubjectVersion):
+    id: int
+
+
+class Registration(SubjectVersion):
+    id: int
+    enforcement: Enforcement = Field(description="How closely the grammar follows the schema.")
+    constraint: dict[str, Any] = Field(
+        description="What the engine is given. It may change between releases."
+    )
+    findings: list[Finding]
+
+
+class Problem(BaseModel):
+    version: int = Field(description="The stored version that the schema was compared with.")
+    level: str
+    direction: str
+    pointer: str
+    message: str
+    example: str | None = Field(
+        description="A JSON document that one schema generates and the other rejects."
+    )
+
+
+class Verdict(BaseModel):
+    is_compatible: bool
+    messages: list[str]
+    incompatibilities: list[Problem]
+
+
+class LevelChange(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    compatibility: LevelName
+
+
+class LevelInForce(Camel):
+    compatibility_level: LevelName
+
+
+class Failure(BaseModel):
+    error_code: int = Field(description="Confluent's number for the cause, or else the HTTP status.")
+    message: str
+    findings: list[Finding] | None = Field(None, description="Why the schema cannot be served.")
+    incompatibilities: list[Problem] | None = None
+
+
+FAILURES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Failure, "description": "Refused; the message says why."},
+    503: {"model": Failure, "description": "The database is unavailable."},
+}
+
+
+def json_reply(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(dumps(body), status, headers, media_type="application/json")
+
+
+def render_failure(error: MaskwrightError) -> Response:
+    number = error.number if isinstance(error, Numbered) else error.status
+    return json_reply(
+        {"error_code": number, "message": error.message, **error.details}, error.status, error.headers
+    )

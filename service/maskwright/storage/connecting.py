@@ -1,0 +1,96 @@
+"""From a URL or a folder to a migrated database."""
+
+import contextlib
+import functools
+import re
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+import alembic.command
+import alembic.config
+import alembic.util
+import asyncpg
+from sqlalchemy import URL, Connection, event
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from maskwright.errors import StartupError
+from maskwright.storage.database import OUTAGES, Database, cause_of
+from maskwright.storage.periodic import every
+
+FILE_NAME = "maskwright.db"
+POLL_SECONDS = 1
+MIGRATION_LOCK = int.from_bytes(b"maskwrgt")
+
+
+@contextlib.asynccontextmanager
+async def open_database(url: str | None, data_dir: Path) -> AsyncIterator[Database]:
+    """The database at `url`, or else a SQLite file in `data_dir`, migrated to this version's tables."""
+    engine, place = engine_for(url, data_dir)
+    try:
+        try:
+            async with engine.connect() as connection:
+                await connection.run_sync(migrate)
+        except (*OUTAGES, ValueError) as error:
+            raise StartupError(f"Cannot open {place}: {cause_of(error)}") from error
+        except alembic.util.CommandError as error:
+            raise StartupError(
+                f"Cannot open {place}: a newer Maskwright has upgraded it ({error}). "
+                "Run that version, or restore a backup."
+            ) from error
+        database = Database(engine)
+        async with every(POLL_SECONDS, database.poll):
+            yield database
+    finally:
+        await engine.dispose()
+
+
+def engine_for(url: str | None, data_dir: Path) -> tuple[AsyncEngine, str]:
+    """An engine, and words for its place that give away no password."""
+    if not url:
+        return sqlite_engine(data_dir / FILE_NAME)
+    if match := re.fullmatch(r"sqlite(?:\+\w+)?:///(.+)", url):
+        return sqlite_engine(Path(match[1]))
+    if match := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", url):
+        return postgresql_engine(match[1])
+    raise StartupError(
+        "The database URL must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE"
+    )
+
+
+def sqlite_engine(file: Path) -> tuple[AsyncEngine, str]:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not file.exists():
+            file.touch(mode=0o600)
+    except OSError as error:
+        raise StartupError(f"Cannot write to the data folder {file.parent}: {error.strerror}") from error
+    engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(file)), pool_timeout=5)
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine, f"the database {file}"
+
+
+def postgresql_engine(address: str) -> tuple[AsyncEngine, str]:
+    # asyncpg reads the URL itself, because it knows libpq's options (sslmode, several hosts).
+    connect = functools.partial(asyncpg.connect, f"postgresql://{address}", timeout=3, command_timeout=10)
+    engine = create_async_engine(
+        "postgresql+asyncpg://", async_creator=connect, pool_pre_ping=True, max_overflow=5, pool_timeout=5
+    )
+    return engine, f"the PostgreSQL database at {address.rpartition('@')[2].partition('?')[0]}"
+
+
+def migrate(connection: Connection) -> None:
+    """Upgrade in one transaction, under a lock, so that replicas may start together."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+    else:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    config = alembic.config.Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "maskwright.storage:migrations")
+    alembic.command.upgrade(config, "head")
+    connection.commit()

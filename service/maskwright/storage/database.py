@@ -1,0 +1,132 @@
+"""Transactions, outages, and following what other replicas write."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import asyncpg
+from sqlalchemy import Table, exc, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
+
+from maskwright.errors import Unavailable
+from maskwright.storage.tables import revisions
+
+log = logging.getLogger(__name__)
+
+OUTAGES = (exc.DBAPIError, exc.TimeoutError, OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
+WRITE_QUEUE_SECONDS = 10
+
+
+class Revisions(NamedTuple):
+    latest: int
+    access: int
+
+
+Follower = Callable[[AsyncConnection, Revisions], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Write:
+    """A transaction that no other write overlaps, on any replica."""
+
+    connection: AsyncConnection
+    revision: int
+
+    async def access_changed(self) -> None:
+        await self.connection.execute(update(revisions).values(access=self.revision))
+
+
+class Database:
+    def __init__(self, engine: AsyncEngine) -> None:
+        self.engine = engine
+        # Whether the last poll got through. Callers with a fallback need not wait for a timeout.
+        self.reachable = True
+        self._followers: list[Follower] = []
+        self._polls_begun = 0
+        self._polling = asyncio.Lock()
+        self._writing = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def connect(self) -> AsyncIterator[AsyncConnection]:
+        """A connection that rolls back unless told to commit. An outage raises Unavailable."""
+        try:
+            async with self.engine.connect() as connection:
+                yield connection
+        except (exc.IntegrityError, exc.DataError):
+            raise
+        except OUTAGES as error:
+            if self.reachable:
+                log.warning("The database failed: %s", cause_of(error))
+            raise unavailable() from error
+
+    @contextlib.asynccontextmanager
+    async def write(self) -> AsyncIterator[Write]:
+        """Commit when the block ends, unless it rolled back. This replica's caches then show the change."""
+        async with self._turn_to_write(), self.connect() as connection:
+            if self.engine.dialect.name == "postgresql":
+                # A replica that vanishes in mid-write must not keep the others waiting.
+                await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '8s'")
+            advance = update(revisions).values(latest=revisions.c.latest + 1).returning(revisions.c.latest)
+            yield Write(connection, (await connection.execute(advance)).scalar_one())
+            if not connection.in_transaction():
+                return
+            await connection.commit()
+        with contextlib.suppress(Unavailable):
+            await self.poll()
+
+    @contextlib.asynccontextmanager
+    async def _turn_to_write(self) -> AsyncIterator[None]:
+        """Writers queue here, not in the database, where they would hold every pooled connection."""
+        try:
+            async with asyncio.timeout(WRITE_QUEUE_SECONDS):
+                await self._writing.acquire()
+        except TimeoutError:
+            raise unavailable() from None
+        try:
+            yield
+        finally:
+            self._writing.release()
+
+    def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+        """An INSERT that offers `on_conflict_do_update`."""
+        return postgresql.insert(table) if self.engine.dialect.name == "postgresql" else sqlite.insert(table)
+
+    async def follow(self, follower: Follower) -> None:
+        """Call `follower` now and at every poll. It compares the revisions with those it has seen."""
+        self._followers.append(follower)
+        await self.poll()
+
+    async def poll(self) -> None:
+        """Show the followers all that was committed before this call. Callers at once share one poll."""
+        begun = self._polls_begun
+        async with self._polling:
+            if self._polls_begun > begun:
+                return
+            self._polls_begun += 1
+            try:
+                async with self.connect() as connection:
+                    row = (await connection.execute(select(revisions.c.latest, revisions.c.access))).one()
+                    for follower in self._followers:
+                        await follower(connection, Revisions(*row))
+            except Unavailable:
+                self.reachable = False
+                raise
+            if not self.reachable:
+                log.warning("The database is back")
+            self.reachable = True
+
+
+def unavailable() -> Unavailable:
+    return Unavailable(
+        "The database is unavailable. Known keys and schemas still serve; try this again soon."
+    )
+
+
+def cause_of(error: BaseException) -> str:
+    """The driver's own first line, without the statement and its values."""
+    cause = getattr(error, "orig", None) or error
+    return str(cause).partition("\n")[0] or type(cause).__name__

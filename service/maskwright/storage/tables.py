@@ -1,0 +1,121 @@
+"""The tables as they are now. Every change here needs a migration, and a test compares the two."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+# Names sort by code point on both back ends, whatever the server's locale.
+Name = String(255).with_variant(String(255, collation="C"), "postgresql")
+
+
+def owner() -> Column[str]:
+    return Column("tenant_id", String(32), ForeignKey("tenants.id", ondelete="CASCADE"), primary_key=True)
+
+
+# One row. Every write raises `latest` first, so writes commit in the order of their revisions.
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("latest", BigInteger, nullable=False),
+    # The last revision that changed a tenant or a key.
+    Column("access", BigInteger, nullable=False),
+)
+
+tenants = Table(
+    "tenants",
+    metadata,
+    # Random, so that a new tenant with an old name inherits nothing, not even from a cache.
+    Column("id", String(32), primary_key=True),
+    Column("name", Name, nullable=False, unique=True),
+    Column("limits", JSON, nullable=False),
+    Column("models", JSON(none_as_null=True)),
+    Column("cache_salt", String(64), nullable=False),
+    Column("managed", Boolean, nullable=False),
+    Column("compatibility", String(32)),
+    Column("last_schema_id", Integer, nullable=False, default=0),
+    Column("stored_versions", Integer, nullable=False, default=0),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    owner(),
+    Column("id", String(32), primary_key=True),
+    Column("digest", String(64), nullable=False, unique=True),
+    Column("name", Name, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("managed", Boolean, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+# Only subjects with a setting of their own have a row.
+subject_settings = Table(
+    "subject_settings",
+    metadata,
+    owner(),
+    Column("subject", Name, primary_key=True),
+    Column("compatibility", String(32)),
+    Column("managed", Boolean, nullable=False, default=False),
+)
+
+# A permanently deleted version keeps its row, without its text, so that its number is never used again.
+versions = Table(
+    "versions",
+    metadata,
+    owner(),
+    Column("subject", Name, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("schema_id", Integer, nullable=False),
+    Column("fingerprint", String(64), nullable=False),
+    Column("state", String(8), nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    # Set where the version was registered with a level of its own.
+    Column("compatibility", String(32)),
+    Column("refs", JSON, nullable=False),
+    # Text, never JSONB: the order of properties is meaning.
+    Column("text", Text, nullable=False),
+    Index("versions_by_id", "tenant_id", "schema_id"),
+    Index("versions_by_fingerprint", "fingerprint"),
+    Index("versions_by_revision", "revision"),
+)
+
+# `versions.refs` turned around, to find what refers to a version.
+referrers = Table(
+    "referrers",
+    metadata,
+    owner(),
+    Column("target_subject", Name, primary_key=True),
+    Column("target_version", Integer, primary_key=True, autoincrement=False),
+    Column("subject", Name, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+)
+
+# Each process writes running totals to rows of its own, so a repeated write counts nothing twice.
+# There is no foreign key: usage outlives its tenant.
+usage = Table(
+    "usage",
+    metadata,
+    Column("day", Date, primary_key=True),
+    Column("tenant_id", String(32), primary_key=True),
+    Column("key_id", String(32), primary_key=True),
+    Column("model", Name, primary_key=True),
+    Column("writer", String(32), primary_key=True),
+    Column("tenant", Name, nullable=False),
+    Column("requests", BigInteger, nullable=False),
+    Column("prompt_tokens", BigInteger, nullable=False),
+    Column("completion_tokens", BigInteger, nullable=False),
+)
