@@ -1,0 +1,69 @@
+{{- define "maskwright.fullname" -}}
+{{- $name := contains "maskwright" .Release.Name | ternary .Release.Name (printf "%s-maskwright" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | trunc 50 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "maskwright.selectorLabels" -}}
+app.kubernetes.io/name: maskwright
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "maskwright.labels" -}}
+{{ include "maskwright.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "maskwright.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{- define "maskwright.url" -}}
+http://{{ include "maskwright.fullname" . }}.{{ .Release.Namespace }}.svc:{{ .Values.service.port }}
+{{- end }}
+
+{{- define "maskwright.authSecret" -}}
+{{ .Values.auth.existingSecret | default (printf "%s-auth" (include "maskwright.fullname" .)) }}
+{{- end }}
+
+{{/* Not empty when the service keeps its data in SQLite. */}}
+{{- define "maskwright.onSqlite" -}}
+{{ if not (or .Values.database.url .Values.database.existingSecret) }}true{{ end }}
+{{- end }}
+
+{{- define "maskwright.adminToken" -}}
+- name: MASKWRIGHT_ADMIN_TOKEN
+  valueFrom:
+    secretKeyRef: {name: {{ include "maskwright.authSecret" . | quote }}, key: admin-token}
+{{- end }}
+
+{{/* What the chart's pods share. Takes the root context and the values of one component. */}}
+{{- define "maskwright.pod" -}}
+{{- $root := first . }}{{ $component := last . -}}
+enableServiceLinks: false {{- /* A Service named `maskwright` would set MASKWRIGHT_PORT. */}}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  seccompProfile: {type: RuntimeDefault}
+{{- with $root.Values.imagePullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- with get $component $field }}
+{{ $field }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "maskwright.container" -}}
+image: {{ include "maskwright.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}

@@ -1,0 +1,78 @@
+"""The kinds of object that the operator touches, and the labels by which it finds its own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Object = dict[str, Any]
+
+GROUP = "maskwright.dev"
+VERSION = "v1alpha1"
+MANAGER = "maskwright-operator"
+MANAGED_BY = "app.kubernetes.io/managed-by"
+MODEL_LABEL = f"{GROUP}/model"
+TENANT_LABEL = f"{GROUP}/tenant"
+
+
+@dataclass(frozen=True)
+class Kind:
+    group: str
+    version: str
+    name: str
+    plural: str
+
+    @property
+    def header(self) -> Object:
+        return {"apiVersion": f"{self.group}/{self.version}".removeprefix("/"), "kind": self.name}
+
+
+MODELS = Kind(GROUP, VERSION, "StructuredModel", "structuredmodels")
+SCHEMAS = Kind(GROUP, VERSION, "OutputSchema", "outputschemas")
+TENANTS = Kind(GROUP, VERSION, "Tenant", "tenants")
+
+DEPLOYMENTS = Kind("apps", "v1", "Deployment", "deployments")
+SERVICES = Kind("", "v1", "Service", "services")
+BUDGETS = Kind("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets")
+POLICIES = Kind("networking.k8s.io", "v1", "NetworkPolicy", "networkpolicies")
+PODS = Kind("", "v1", "Pod", "pods")
+SECRETS = Kind("", "v1", "Secret", "secrets")
+EVENTS = Kind("", "v1", "Event", "events")
+
+# Each kind that is watched, and the label that names the resource an object of that kind belongs to.
+WATCHED: dict[Kind, str | None] = {
+    MODELS: None,
+    SCHEMAS: None,
+    TENANTS: None,
+    DEPLOYMENTS: MODEL_LABEL,
+    SERVICES: MODEL_LABEL,
+    BUDGETS: MODEL_LABEL,
+    POLICIES: MODEL_LABEL,
+    PODS: MODEL_LABEL,
+    SECRETS: TENANT_LABEL,
+}
+
+
+def name_of(resource: Object) -> str:
+    return str(resource["metadata"]["name"])
+
+
+def reference_to(resource: Object) -> Object:
+    return {
+        "apiVersion": resource["apiVersion"],
+        "kind": resource["kind"],
+        "name": name_of(resource),
+        "uid": resource["metadata"]["uid"],
+    }
+
+
+def child_of(owner: Object, kind: Kind, name: str, labels: dict[str, str]) -> Object:
+    """The start of a manifest that the garbage collector removes with its owner: no finalizer is needed."""
+    owners = [reference_to(owner) | {"controller": True}]
+    return kind.header | {
+        "metadata": {"name": name, "labels": labels | {MANAGED_BY: MANAGER}, "ownerReferences": owners}
+    }
+
+
+def condition_of(resource: Object, type_: str) -> Object:
+    """Empty if the resource has no such condition."""
+    conditions = resource.get("status", {}).get("conditions", [])
+    return next((condition for condition in conditions if condition["type"] == type_), {})

@@ -1,0 +1,100 @@
+"""Starts the operator: credentials, the metrics port, the controller and kopf."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from typing import Any
+
+import httpx2
+import kopf
+from aiohttp import web
+from lightkube import ApiError, AsyncClient, ConfigError, KubeConfig
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from maskwright_operator.controller import Controller
+from maskwright_operator.kinds import MANAGER
+from maskwright_operator.runtime.api import Api, is_missing
+from maskwright_operator.runtime.queue import Metrics
+from maskwright_operator.settings import Settings
+
+
+class CannotStart(Exception):
+    """Its text is the cause, in one line."""
+
+
+def connect(namespace: str | None) -> AsyncClient:
+    """KUBECONFIG wins over a pod's service account, as it does for kubectl."""
+    try:
+        path = os.environ.get("KUBECONFIG")
+        return AsyncClient(KubeConfig.from_file(path) if path else KubeConfig.from_env(), namespace)
+    except ConfigError as error:
+        raise CannotStart(f"no cluster to work on: {error}") from error
+
+
+async def login(**context: Any) -> kopf.ConnectionInfo | None:
+    in_pod = None if os.environ.get("KUBECONFIG") else kopf.login_with_service_account(**context)
+    return in_pod or kopf.login_with_kubeconfig(**context)
+
+
+@contextlib.asynccontextmanager
+async def serving(registry: CollectorRegistry, settings: Settings) -> AsyncIterator[None]:
+    """On the event loop, so that a loop that hangs fails the liveness probe."""
+
+    async def alive(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    app = web.Application()
+    app.add_routes([web.get("/metrics", make_aiohttp_handler(registry)), web.get("/healthz", alive)])
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, settings.host, settings.metrics_port).start()
+    except OSError as error:
+        raise CannotStart(f"cannot listen on port {settings.metrics_port}: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        await runner.cleanup()
+
+
+async def first_listing(controller: Controller) -> None:
+    try:
+        await controller.resync()
+    except ApiError as error:
+        cause = "the CRDs are not installed" if is_missing(error) else str(error)
+        raise CannotStart(f"cannot list {error.request.url.path}: {cause}") from error
+    except httpx2.HTTPError as error:
+        raise CannotStart(f"cannot reach the API server: {error!r}") from error
+
+
+async def watch(controller: Controller, namespace: str) -> None:
+    """Returns on SIGTERM or SIGINT."""
+    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+    settings.scanning.disabled = True  # Scanning needs rights over the whole cluster.
+    settings.posting.enabled = False
+    settings.watching.server_timeout = 600
+    kopf.on.login(registry=registry)(login)
+    controller.watch(registry, settings)
+    await kopf.operator(
+        registry=registry,
+        settings=settings,
+        namespaces=[namespace],
+        standalone=True,
+        identity=MANAGER,  # type: ignore[arg-type]  # kopf's own needs a passwd entry.
+    )
+
+
+async def run(settings: Settings) -> None:
+    metrics = CollectorRegistry()
+    ProcessCollector(registry=metrics)
+    async with connect(settings.namespace) as client, serving(metrics, settings):
+        api = Api(client)
+        controller = Controller(api, settings, Metrics(metrics))
+        await first_listing(controller)
+        async with asyncio.TaskGroup() as tasks:
+            working = tasks.create_task(controller.run())
+            await asyncio.sleep(0)  # kopf waits at exit for every task that started after it did.
+            await watch(controller, api.namespace)
+            working.cancel()

@@ -1,0 +1,1 @@
+"""StructuredModels: pure builders of manifests and status, and the reconciler that runs them."""

@@ -1,0 +1,211 @@
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from maskwright_operator.kinds import MODELS, Object
+from maskwright_operator.resources.common import (
+    UNIQUE,
+    Column,
+    Condition,
+    Definition,
+    ModelName,
+    ObjectName,
+    Part,
+    Status,
+    checked,
+    keyed_by,
+    matching,
+    rule,
+    rules,
+)
+
+
+def refusing(flags: str, message: str) -> Object:
+    """vLLM reads `_` in a flag as `-`, and takes a value after `=` or a key after `.`."""
+    return rule(f"!self.matches(r'^--({flags.replace('-', '[-_]')})([=.]|$)')", message)
+
+
+EngineArgument = Annotated[
+    str,
+    checked(
+        # By their first letters, since vLLM accepts any unambiguous abbreviation.
+        refusing("stru[^=.]*", "would switch llguidance off or reconfigure it"),
+        refusing("skip-t[^=.]*", "would switch llguidance off: it needs the tokenizer"),
+        refusing("config|", "would hide flags from these checks: list each flag here"),
+        refusing(
+            "host|port|uds|api-key|served-model-name", "is set by the operator: the service relies on it"
+        ),
+        refusing(
+            "model|revision|max-model-len|tool-call-parser|reasoning-parser",
+            "has a field of its own: use model, revision, maxModelLen, toolParser or reasoningParser",
+        ),
+        max_length=8192,
+    ),
+]
+ParserName = Annotated[
+    str, checked(matching(r"^\w[-\w.]*$", "must be the name of a vLLM parser, such as qwen3"), max_length=64)
+]
+Image = Annotated[str, checked(matching(r"^\S*$", "must be an image name, with no spaces"), max_length=512)]
+
+
+class SecretKey(Part):
+    name: ObjectName
+    """A Secret in this namespace."""
+    key: str = Field("token", min_length=1)
+    """The key within it."""
+
+
+class Cache(Part):
+    claim_name: ObjectName
+    """A PersistentVolumeClaim of yours, mounted at `/cache`. The operator never deletes it."""
+
+
+class Output(Part):
+    max_attempts: int | None = Field(None, ge=1, le=5)
+    """Tries at a valid answer; each is charged."""
+    show_schema: bool | None = None
+    """Put the schema in the chat prompt."""
+    close_objects: bool | None = None
+    """Allow no invented keys in an object that lists its properties."""
+    flexible_whitespace: bool | None = None
+    """Let the model choose the whitespace between JSON tokens."""
+    jump_forward: bool | None = None
+    """Skip decoding steps for tokens that the grammar forces."""
+    on_truncation: Literal["report", "close"] | None = None
+    """What to do with an answer that runs out of tokens."""
+
+
+class Variable(Part):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            rule("!(has(self.value) && has(self.valueFrom))", "give value or valueFrom, not both"),
+            rule(
+                "!(self.name in ['PYTHONPATH', 'VLLM_API_KEY'])",
+                "PYTHONPATH and VLLM_API_KEY are set by the operator: they load the plugin and guard the engine",
+            ),
+            rule(
+                "self.name != 'VLLM_PLUGINS' || has(self.value) && self.value.matches('(^|,)maskwright(,|$)')",
+                "VLLM_PLUGINS must include maskwright",
+            ),
+        )
+    )
+
+    name: str = Field(min_length=1, max_length=253)
+    """The variable's name."""
+    value: str | None = Field(None, max_length=8192)
+    """Its value."""
+    value_from: dict[str, Any] | None = None
+    """Where its value comes from, as in a container's `env`."""
+
+
+class Engine(Part):
+    image: Image | None = None
+    """The vLLM image. If empty, the chart's, which changes with the chart."""
+    plugin_image: Image | None = None
+    """The image that the plugin is copied from. Pin both images and a chart upgrade restarts no pod."""
+    args: list[EngineArgument] = Field([], max_length=64)
+    """Further flags for `vllm serve`."""
+    env: list[Variable] = Field([], max_length=64, json_schema_extra=keyed_by("name"))
+    """Further environment variables."""
+
+
+class ModelSpec(Part):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            rule(
+                "!(has(self.revision) && self.model.startsWith('/'))",
+                "revision applies to a hub id, not to a path",
+            ),
+            rule(
+                "!self.model.startsWith('/') || has(self.cache) || has(self.podTemplate) || has(self.engine)",
+                "a model given as a path needs a volume: set cache, or mount one in podTemplate",
+            ),
+        )
+    )
+
+    model: Annotated[
+        str,
+        checked(
+            matching(r"^[\w/][-\w./:@+]*$", "must be a hub id such as Qwen/Qwen3-8B, or an absolute path"),
+            max_length=512,
+        ),
+    ]
+    """A Hugging Face id, or an absolute path on a volume."""
+    revision: (
+        Annotated[str, checked(matching(r"^\w[-\w./]*$", "must be a branch, tag or commit"), max_length=128)]
+        | None
+    ) = None
+    """The branch, tag or commit of the weights."""
+    aliases: list[ModelName] = Field([], max_length=32, json_schema_extra=UNIQUE)
+    """Further names for clients. Models that share one share its traffic."""
+    replicas: int = Field(1, ge=0, le=1000)
+    """How many pods. Leave it out of your manifest when an autoscaler owns it."""
+    gpus: int = Field(1, ge=0, le=64)
+    """GPUs for each pod, and so the tensor parallelism. 0 runs on the chart's CPU image."""
+    max_model_len: int | None = Field(None, ge=1)
+    """The context length in tokens. If absent, the model's own."""
+    tool_parser: ParserName | None = None
+    """vLLM's tool-call parser for this model, such as `hermes`. Tool calls need one."""
+    reasoning_parser: ParserName | None = None
+    """vLLM's reasoning parser, such as `qwen3`. The grammar then starts where the reasoning ends."""
+    token_secret_ref: SecretKey | None = None
+    """The Hugging Face token, for a gated model."""
+    cache: Cache | None = None
+    """Where weights and compiled kernels are kept. If absent, each new pod downloads them."""
+    output: Output = Output()
+    """Defaults for a request's `maskwright` options. Changing them restarts no pod."""
+    engine: Engine = Engine()
+    """Images, flags and variables for vLLM."""
+    pod_template: dict[str, Any] = Field({})
+    """A pod template merged last: resources, tolerations, volumes. The engine's container is `vllm`.
+    Containers, volumes and variables merge by name, mounts by path, and tolerations are added."""
+
+
+class ModelStatus(Status):
+    conditions: list[Condition] = Field([], json_schema_extra=keyed_by("type"))
+    """`Ready`: every replica runs the current spec. `Available`: at least one replica serves."""
+    replicas: int | None = None
+    """Pods that exist."""
+    ready_replicas: int | None = None
+    """Pods that take requests."""
+    selector: str | None = None
+    """The pods' label selector, for autoscalers."""
+
+
+class StructuredModel(Part):
+    """A model served by vLLM with llguidance. Its name is what clients send as `model`."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            rule(
+                "self.metadata.name.matches('^[a-z]([-a-z0-9]{0,54}[a-z0-9])?$')",
+                "the name becomes a Service's: start with a letter, use no dots and at most 56 characters; "
+                "put any other name in spec.aliases",
+            )
+        )
+    )
+
+    spec: ModelSpec
+    """The model and how to run it."""
+    status: ModelStatus | None = None
+    """What the operator sees."""
+
+
+STRUCTURED_MODEL = Definition(
+    MODELS,
+    StructuredModel,
+    "smodel",
+    columns=(
+        Column("Model", ".spec.model"),
+        Column("Desired", ".spec.replicas", "integer"),
+        Column("Serving", ".status.readyReplicas", "integer"),
+        Column("GPUs", ".spec.gpus", "integer", wide_only=True),
+    ),
+    subresources={
+        "scale": {
+            "specReplicasPath": ".spec.replicas",
+            "statusReplicasPath": ".status.replicas",
+            "labelSelectorPath": ".status.selector",
+        }
+    },
+)

@@ -1,0 +1,94 @@
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+
+from maskwright_operator.kinds import TENANTS
+from maskwright_operator.resources.common import (
+    UNIQUE,
+    Column,
+    Definition,
+    ModelName,
+    ObjectName,
+    Part,
+    Status,
+    checked,
+    keyed_by,
+    matching,
+    rule,
+    rules,
+)
+
+
+class Limits(Part):
+    requests_per_minute: int | None = Field(None, ge=0)
+    """Inference requests a minute."""
+    tokens_per_minute: int | None = Field(None, ge=0)
+    """Prompt and completion tokens a minute."""
+    concurrent_requests: int | None = Field(None, ge=0)
+    """Requests in progress at once."""
+    tokens_per_day: int | None = Field(None, ge=0)
+    """Prompt and completion tokens a day."""
+    schemas: int | None = Field(None, ge=0)
+    """Stored schema versions."""
+
+
+class Key(Part):
+    name: Annotated[
+        str, checked(matching(r"^\w[-\w.]*$", "may hold only letters, digits and - . _"), max_length=63)
+    ]
+    """The key's name within the tenant."""
+    scopes: list[Literal["infer", "schemas"]] = Field(
+        ["infer", "schemas"], min_length=1, max_length=2, json_schema_extra=UNIQUE
+    )
+    """`infer` to generate, `schemas` to write to the registry."""
+    secret_name: ObjectName
+    """The Secret that the operator writes, with `api-key` and `base-url`. Delete it to rotate the key."""
+
+
+class TenantSpec(Part):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            rule(
+                "!has(self.keys) || self.keys.all(a, self.keys.exists_one(b, b.secretName == a.secretName))",
+                "each key needs a secretName of its own",
+            )
+        )
+    )
+
+    models: list[ModelName] | None = Field(None, max_length=256, json_schema_extra=UNIQUE)
+    """The models and aliases that it may use. If absent, all."""
+    limits: Limits = Limits()
+    """Its quotas. One that is absent is unlimited."""
+    keys: list[Key] = Field([], max_length=32, json_schema_extra=keyed_by("name"))
+    """Its API keys. A key that is not listed here is revoked."""
+
+
+class TenantStatus(Status):
+    keys: int | None = None
+    """How many keys are in force."""
+
+
+class Tenant(Part):
+    """A team, with its quotas and keys. Deleting the resource revokes the keys and keeps schemas and usage."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            rule("self.metadata.name.size() <= 63", "the name may have at most 63 characters")
+        )
+    )
+
+    spec: TenantSpec = TenantSpec()
+    """What the team may do."""
+    status: TenantStatus | None = None
+    """What the service holds."""
+
+
+TENANT = Definition(
+    TENANTS,
+    Tenant,
+    "mwtenant",
+    columns=(
+        Column("Keys", ".status.keys", "integer"),
+        Column("Tokens/min", ".spec.limits.tokensPerMinute", "integer"),
+    ),
+)

@@ -1,0 +1,1 @@
+"""What every reconciler stands on: the API client, the cache, the queues and status writing."""

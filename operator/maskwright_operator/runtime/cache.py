@@ -1,0 +1,73 @@
+"""The newest known state of each watched object, so that a reconcile with nothing to do makes no request."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from maskwright_operator.kinds import SCHEMAS, WATCHED, Kind, Object, name_of
+
+
+def group_of(kind: Kind, resource: Object) -> Hashable:
+    """What is reconciled when this object changes: a model's or tenant's name, or a tenant's subject."""
+    if kind == SCHEMAS:
+        return resource["spec"]["tenant"], resource["spec"]["subject"]
+    label = WATCHED[kind]
+    return resource["metadata"].get("labels", {}).get(label, "") if label else name_of(resource)
+
+
+class Entry(NamedTuple):
+    version: int
+    resource: Object | None  # None for a deleted one, so that an older copy cannot bring it back.
+
+
+class Cache:
+    """Watches, lists and the replies to our own writes all feed it, in any order: the newest wins."""
+
+    def __init__(self) -> None:
+        self._entries: dict[Kind, dict[str, Entry]] = defaultdict(dict)
+        self._groups: dict[tuple[Kind, Hashable], dict[str, Object]] = {}
+
+    def get(self, kind: Kind, name: str) -> Object | None:
+        entry = self._entries[kind].get(name)
+        return entry.resource if entry else None
+
+    def group(self, kind: Kind, key: Hashable) -> list[Object]:
+        return [resource for _, resource in sorted(self._groups.get((kind, key), {}).items())]
+
+    def keys(self, kind: Kind) -> list[Hashable]:
+        return [key for other, key in self._groups if other == kind]
+
+    def record(self, kind: Kind, resource: Object, *, deleted: bool = False) -> set[Hashable]:
+        """Returns the groups that this changed."""
+        name, version = name_of(resource), int(resource["metadata"]["resourceVersion"])
+        known = self._entries[kind].get(name)
+        if known and (version, deleted) <= (known.version, known.resource is None):
+            return set()
+        changed = self._forget(kind, name)
+        self._entries[kind][name] = Entry(version, None if deleted else resource)
+        if not deleted:
+            key = group_of(kind, resource)
+            self._groups.setdefault((kind, key), {})[name] = resource
+            changed.add(key)
+        return changed
+
+    def replace(self, kind: Kind, resources: list[Object], version: int) -> set[Hashable]:
+        """Take in a full list. When a watch expires, kopf lists again but reports no deletion that it missed."""
+        changed = set()
+        listed = {name_of(resource) for resource in resources}
+        for name, entry in list(self._entries[kind].items()):
+            if name not in listed and entry.version <= version:
+                changed |= self._forget(kind, name)
+        for resource in resources:
+            changed |= self.record(kind, resource)
+        return changed
+
+    def _forget(self, kind: Kind, name: str) -> set[Hashable]:
+        entry = self._entries[kind].pop(name, None)
+        if not entry or not entry.resource:
+            return set()
+        key = group_of(kind, entry.resource)
+        del self._groups[kind, key][name]
+        if not self._groups[kind, key]:
+            del self._groups[kind, key]
+        return {key}
