@@ -1,0 +1,9 @@
+"""Tool calls on the guidance backend.
+
+vLLM describes each model family's calls as an XGrammar structural tag, which llguidance cannot read.
+This package translates those tags to Lark.
+"""
+
+from maskwright_engine.tools.hooks import constrains, install
+
+__all__ = ["constrains", "install"]
