@@ -1,0 +1,36 @@
+"""What one choice's grammar cost, and why it failed if it did."""
+
+import bisect
+from dataclasses import dataclass, field
+
+# Upper bounds in seconds. One more bucket counts what is slower.
+MASK_BOUNDS = (5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 1e-2, 2.5e-2, 0.1, 1.0)
+
+# A rejected token comes first, because its message quotes the token.
+_CAUSES = {
+    "doesn't satisfy the grammar": "token_rejected",
+    "Current row has": "row_too_wide",
+    "Too many items": "too_many_items",
+    "too many expressions": "lexer_fuel",
+    "too many states": "lexer_states",
+    "NoExtensionBias": "dead_end",
+}
+
+
+@dataclass
+class Measures:
+    compile_seconds: float = 0.0
+    mask_seconds: float = 0.0
+    mask_buckets: list[int] = field(default_factory=lambda: [0] * (len(MASK_BOUNDS) + 1))
+    forced_tokens: int = 0
+    error: str | None = None
+
+    def observe_mask(self, seconds: float) -> None:
+        self.mask_seconds += seconds
+        self.mask_buckets[bisect.bisect_left(MASK_BOUNDS, seconds)] += 1
+
+
+def cause_of(message: str) -> str:
+    """One of a fixed few names for llguidance's message, which itself may quote generated text."""
+    headline = message.partition("\n")[0]
+    return next((cause for phrase, cause in _CAUSES.items() if phrase in headline), "other")

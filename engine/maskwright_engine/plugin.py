@@ -1,0 +1,38 @@
+"""Which features the plugin has, and the order in which they hook into vLLM."""
+
+import importlib
+
+from maskwright_engine.hooks import Feature, Misfit
+
+# The hooks are private to vLLM and have changed between minor releases.
+VLLM_SERIES = "0.35"
+
+# Modules with an `install(feature)`. A later hook wraps an earlier one, so `report` sees the requests
+# that `jump` finishes.
+MODULES = ("cpu", "log_privacy", "sampling_limits", "guidance", "jump", "report")
+
+
+def install(vllm_version: str) -> list[Feature]:
+    features = [fit := Feature("every hook")]
+    with fit.installing():
+        if not vllm_version.startswith(f"{VLLM_SERIES}."):
+            raise Misfit(f"it needs vLLM {VLLM_SERIES}, and this is {vllm_version}")
+
+    tools = None
+    if fit.on:
+        features += [_install_module(name) for name in MODULES]
+        features.append(tools := Feature("tools"))
+        with tools.installing():
+            importlib.import_module("maskwright_engine.tools").install()
+
+    features.append(status := Feature("status"))
+    with status.installing():
+        importlib.import_module("maskwright_engine.status").install(status, features, tools)
+    return features
+
+
+def _install_module(name: str) -> Feature:
+    feature = Feature(name)
+    with feature.installing():
+        importlib.import_module(f"maskwright_engine.{name}").install(feature)
+    return feature

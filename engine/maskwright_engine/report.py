@@ -1,0 +1,75 @@
+"""Send each choice's measures from the engine core back to the caller, with its answer.
+
+They travel in `kv_transfer_params`, the one free-form field that vLLM copies from the scheduler into a reply.
+"""
+
+import dataclasses
+from typing import Any
+
+from vllm.v1.engine import FinishReason
+from vllm.v1.engine.output_processor import RequestState
+
+from maskwright_engine.guidance import MeasuredGrammar
+from maskwright_engine.hooks import Feature, Hook
+from maskwright_engine.measures import Measures
+from maskwright_engine.updates import after_each_step
+
+KEY = "grammar_report"
+VERSION = 1
+
+
+def attach(_scheduler: Any, request: Any, output: Any) -> None:
+    """In the engine core: put the measures on an output that may be the request's last."""
+    # The API server finds stop strings, so with one of those any output may be the last.
+    if not (output.finished or request.sampling_params.stop):
+        return
+    failed = output.finish_reason == FinishReason.ERROR
+    grammar = request.structured_output_request.grammar
+    if isinstance(grammar, Exception):
+        measures = Measures(error="compile_failed")
+    elif isinstance(grammar, MeasuredGrammar):
+        # A grammar that broke after the last token was chosen did the answer no harm.
+        error = (grammar.measures.error or "token_rejected") if failed else None
+        measures = dataclasses.replace(grammar.measures, error=error)
+    else:
+        return
+    output.kv_transfer_params = {**(output.kv_transfer_params or {}), KEY: dataclasses.asdict(measures)}
+    if failed:
+        # vLLM would answer with a bare 500, which has no room for the cause and drops the other choices.
+        output.finish_reason, output.error = FinishReason.ABORT, None
+
+
+def gather(state: Any, finished: bool, params: dict[str, Any] | None) -> dict[str, Any] | None:
+    """In the API server: collect the measures of all `n` choices, where vLLM would keep only the last."""
+    params = dict(params or {})
+    measures = params.pop(KEY, None)
+    owner = state.parent_req or state
+    choices = getattr(owner, "maskwright_choices", {})
+    if measures and finished:
+        choices = owner.maskwright_choices = {**choices, str(state.request_index): measures}
+    if choices:
+        params[KEY] = {"version": VERSION, "choices": choices}
+    return params or None
+
+
+def install(feature: Feature) -> None:
+    after_each_step(feature, attach)
+
+    @feature.wrap(RequestState, "make_request_output")
+    def make_with_report(
+        stock: Hook,
+        state: Any,
+        new_token_ids: list[int],
+        pooling_output: Any,
+        finish_reason: Any,
+        stop_reason: Any,
+        kv_transfer_params: dict[str, Any] | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        params = None
+        with feature.guard():
+            params = gather(state, finish_reason is not None, kv_transfer_params)
+        return stock(
+            state, new_token_ids, pooling_output, finish_reason, stop_reason, params, *args, **kwargs
+        )

@@ -1,0 +1,1 @@
+"""Running vLLM on this machine, for `maskwright up`."""

@@ -1,0 +1,63 @@
+"""What this machine has. Each check takes a moment, where vLLM would take a minute to fail."""
+
+import importlib.util
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+from maskwright.errors import StartupError
+from maskwright.local.launch import LOOPBACK
+
+# A small model's step is too short to gain from more.
+MAX_CPU_THREADS = 8
+
+
+def require_vllm() -> None:
+    if importlib.util.find_spec("vllm") is None:
+        raise StartupError(
+            "`up` needs vLLM. Run `make run`, or install the engine extra: pip install '.[engine]'"
+        )
+
+
+def require_model(model: str) -> None:
+    import huggingface_hub
+    from huggingface_hub import errors
+
+    if Path(model).exists():
+        return
+    try:
+        huggingface_hub.hf_hub_download(model, "config.json")
+    except errors.GatedRepoError:
+        raise StartupError(f"The model {model} is gated: accept its licence and set HF_TOKEN.") from None
+    except (errors.HFValidationError, errors.HfHubHTTPError, errors.LocalEntryNotFoundError):
+        raise StartupError(
+            f"Cannot find the model {model!r}: it is no folder, and Hugging Face has no config.json for it. "
+            "Check the id and the network; a private model needs HF_TOKEN."
+        ) from None
+
+
+def gpu_mib() -> int | None:
+    """The memory of the first NVIDIA GPU, or None if there is none to use."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+    try:
+        first = subprocess.run(query, capture_output=True, text=True, timeout=30, check=True).stdout.split()[
+            0
+        ]
+    except (OSError, subprocess.SubprocessError, IndexError):
+        return None
+    # A GPU that shares the machine's memory reports "[N/A]".
+    return int(first) if first.isdigit() else 0
+
+
+def cpu_threads() -> int:
+    """All cores but one, which is left for the two HTTP servers."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores - 1, MAX_CPU_THREADS))
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        return int(listener.getsockname()[1])
