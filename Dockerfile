@@ -3,18 +3,18 @@ ARG BASE=python:3.11-slim-trixie
 
 FROM ${BASE} AS build
 WORKDIR /src
-RUN python -m venv --without-pip /opt/maskwright
+RUN python -m venv --without-pip /opt/venv
 
 # Dependencies get a layer of their own, so that a change to the code does not install them again.
 COPY pyproject.toml constraints.txt ./
 RUN python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' > requirements.txt \
- && python -m pip --python /opt/maskwright install --no-cache-dir --constraint constraints.txt --requirement requirements.txt
+ && python -m pip --python /opt/venv install --no-cache-dir --constraint constraints.txt --requirement requirements.txt
 
 COPY README.md LICENSE ./
 COPY engine engine
 COPY operator operator
 COPY service service
-RUN python -m pip --python /opt/maskwright install --no-cache-dir --no-deps .
+RUN python -m pip --python /opt/venv install --no-cache-dir --no-deps .
 
 FROM ${BASE}
 LABEL org.opencontainers.image.title="Maskwright" \
@@ -23,8 +23,8 @@ LABEL org.opencontainers.image.title="Maskwright" \
 RUN echo 'maskwright:x:10001:10001::/data:/usr/sbin/nologin' >> /etc/passwd \
  && echo 'maskwright:x:10001:' >> /etc/group \
  && mkdir /data && chown 10001:10001 /data
-COPY --from=build /opt/maskwright /opt/maskwright
-ENV PATH=/opt/maskwright/bin:${PATH} \
+COPY --from=build /opt/venv /opt/venv
+ENV PATH=/opt/venv/bin:${PATH} \
     PYTHONUNBUFFERED=1 \
     MASKWRIGHT_HOST=0.0.0.0 \
     MASKWRIGHT_DATA_DIR=/data
