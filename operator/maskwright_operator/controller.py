@@ -1,34 +1,43 @@
-"""Turns changes into reconciles: kopf watches, the cache remembers, and a queue for each kind does the work."""
+"""Turns changes into reconciles: kopf watches, the cache remembers, and a queue for each kind works."""
 
 import asyncio
 import logging
-from collections.abc import Hashable, Iterable
 from typing import Any
 
 import httpx2
 import kopf
 
-from maskwright_operator.kinds import MODELS, SCHEMAS, SECRETS, TENANTS, WATCHED, Kind, Object
+from maskwright_operator.kinds import MODELS, SCHEMAS, SECRETS, TENANTS, WATCHED, Kind, name_of
 from maskwright_operator.models.reconciler import ModelReconciler
 from maskwright_operator.runtime.api import Api
 from maskwright_operator.runtime.cache import Cache
 from maskwright_operator.runtime.children import Children
 from maskwright_operator.runtime.queue import Metrics, WorkQueue
+from maskwright_operator.runtime.status import NotReady
 from maskwright_operator.settings import Settings
+from maskwright_operator.tenants.reconciler import TenantReconciler
+from maskwright_operator.tenants.service import Refused, Service
+from maskwright_operator.tenants.subjects import SubjectReconciler, is_registered
 
 logger = logging.getLogger(__name__)
 
 WORKERS_PER_KIND = 4
+# The kind that is reconciled when an object of another changes.
+OWNERS = dict.fromkeys(WATCHED, MODELS) | {SCHEMAS: SCHEMAS, TENANTS: TENANTS, SECRETS: TENANTS}
 
 
 class Controller:
-    def __init__(self, api: Api, settings: Settings, metrics: Metrics) -> None:
+    def __init__(self, api: Api, service: Service, settings: Settings, metrics: Metrics) -> None:
         self._api = api
+        self._service = service
         self._settings = settings
-        self._cache = Cache()
-        self._children = Children(api, self._cache)
-        models = ModelReconciler(api, self._cache, self._children, settings)
-        self._queues = {MODELS: WorkQueue(MODELS.name, models, metrics)}
+        self._cache = cache = Cache()
+        self._children = children = Children(api, cache)
+        self._queues = {
+            MODELS: WorkQueue(MODELS.name, ModelReconciler(api, cache, children, settings), metrics),
+            TENANTS: WorkQueue(TENANTS.name, TenantReconciler(api, cache, children, service), metrics),
+            SCHEMAS: WorkQueue(SCHEMAS.name, SubjectReconciler(api, cache, service), metrics),
+        }
 
     def watch(self, registry: kopf.OperatorRegistry, settings: kopf.OperatorSettings) -> None:
         """Only event handlers: kopf's other kinds write annotations and finalizers to what they handle."""
@@ -38,23 +47,28 @@ class Controller:
                 settings.watching.label_selectors[selector] = label
             kopf.on.event(*selector, id=kind.plural, param=kind, registry=registry)(self._on_event)
 
-    async def _on_event(self, *, event: kopf.RawEvent, param: Any, **_: Any) -> None:
-        resource: Object = dict(event["object"])
-        self._enqueue(param, self._cache.record(param, resource, deleted=event["type"] == "DELETED"))
+    async def _on_event(self, *, event: kopf.RawEvent, param: Any = None, **_: Any) -> None:
+        kind: Kind = param
+        resource: Any = event["object"]
+        for key in self._cache.record(kind, resource, deleted=event["type"] == "DELETED"):
+            self._queues[OWNERS[kind]].add(key)
+        if kind == TENANTS:
+            self._retry_schemas_of(name_of(resource))
+        elif kind == SCHEMAS and is_registered(resource):
+            self._retry_schemas_of(resource["spec"]["tenant"])
 
-    def _enqueue(self, kind: Kind, keys: Iterable[Hashable]) -> None:
-        owner = {SECRETS: TENANTS, TENANTS: TENANTS, SCHEMAS: SCHEMAS}.get(kind, MODELS)
-        for key in keys:
-            if owner in self._queues:
-                self._queues[owner].add(key)
+    def _retry_schemas_of(self, tenant: str) -> None:
+        """A schema may have been waiting for its tenant, a higher quota or a schema that it refers to."""
+        for key in self._cache.keys(SCHEMAS):
+            if key[0] == tenant and not all(map(is_registered, self._cache.group(SCHEMAS, key))):
+                self._queues[SCHEMAS].add(key)
 
     async def resync(self) -> None:
         """List everything and reconcile everything, for what no watch reports."""
         for kind, label in WATCHED.items():
-            self._enqueue(kind, self._cache.replace(kind, *await self._api.list(kind, label)))
+            for key in self._cache.replace(kind, *await self._api.list(kind, label)):
+                self._queues[OWNERS[kind]].add(key)
         self._children.forget_deleted()
-        for kind in self._queues:
-            self._enqueue(kind, self._cache.keys(kind))
 
     async def run(self) -> None:
         """Call `resync` first: a reconcile takes what the cache lacks to be deleted."""
@@ -62,9 +76,26 @@ class Controller:
             for queue in self._queues.values():
                 for _ in range(WORKERS_PER_KIND):
                     tasks.create_task(queue.work())
-            while True:
-                await asyncio.sleep(self._settings.resync_seconds)
-                try:
-                    await self.resync()
-                except httpx2.HTTPError as error:
-                    logger.warning("The API server could not be listed: %r", error)
+            tasks.create_task(self._keep_sweeping())
+            tasks.create_task(self._keep_resyncing())
+
+    async def _keep_resyncing(self) -> None:
+        while True:
+            await asyncio.sleep(self._settings.resync_seconds)
+            try:
+                await self.resync()
+            except httpx2.HTTPError as error:
+                logger.warning("The API server could not be listed: %r", error)
+
+    async def _keep_sweeping(self) -> None:
+        """In place of finalizers: finds what was deleted while the operator or the service was down."""
+        while True:
+            try:
+                tenants, subjects = await self._service.managed()
+            except (NotReady, Refused) as problem:
+                logger.warning("%s", problem)
+            else:
+                for kind, marked in ((TENANTS, tenants), (SCHEMAS, subjects)):
+                    for key in set(marked).difference(self._cache.keys(kind)):
+                        self._queues[kind].add(key)
+            await asyncio.sleep(self._settings.resync_seconds)

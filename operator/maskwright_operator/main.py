@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import httpx2
@@ -18,6 +18,7 @@ from maskwright_operator.kinds import MANAGER
 from maskwright_operator.runtime.api import Api, is_missing
 from maskwright_operator.runtime.queue import Metrics
 from maskwright_operator.settings import Settings
+from maskwright_operator.tenants.service import Service, open_session
 
 
 class CannotStart(Exception):
@@ -69,7 +70,7 @@ async def first_listing(controller: Controller) -> None:
         raise CannotStart(f"cannot reach the API server: {error!r}") from error
 
 
-async def watch(controller: Controller, namespace: str) -> None:
+async def watch(controller: Controller, namespace: str, on_stop: Callable[[], object]) -> None:
     """Returns on SIGTERM or SIGINT."""
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.scanning.disabled = True  # Scanning needs rights over the whole cluster.
@@ -77,6 +78,11 @@ async def watch(controller: Controller, namespace: str) -> None:
     settings.watching.server_timeout = 600
     kopf.on.login(registry=registry)(login)
     controller.watch(registry, settings)
+
+    @kopf.on.cleanup(registry=registry)
+    async def stop(**_: Any) -> None:
+        on_stop()  # Here, or kopf would wait for our workers to finish.
+
     await kopf.operator(
         registry=registry,
         settings=settings,
@@ -89,12 +95,14 @@ async def watch(controller: Controller, namespace: str) -> None:
 async def run(settings: Settings) -> None:
     metrics = CollectorRegistry()
     ProcessCollector(registry=metrics)
-    async with connect(settings.namespace) as client, serving(metrics, settings):
+    async with (
+        connect(settings.namespace) as client,
+        open_session(settings) as session,
+        serving(metrics, settings),
+    ):
         api = Api(client)
-        controller = Controller(api, settings, Metrics(metrics))
+        controller = Controller(api, Service(session, settings.service_url), settings, Metrics(metrics))
         await first_listing(controller)
         async with asyncio.TaskGroup() as tasks:
             working = tasks.create_task(controller.run())
-            await asyncio.sleep(0)  # kopf waits at exit for every task that started after it did.
-            await watch(controller, api.namespace)
-            working.cancel()
+            await watch(controller, api.namespace, on_stop=working.cancel)

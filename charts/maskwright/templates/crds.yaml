@@ -230,10 +230,10 @@ spec:
                       x-kubernetes-validations:
                       - message: give value or valueFrom, not both
                         rule: '!(has(self.value) && has(self.valueFrom))'
-                      - message: 'PYTHONPATH and VLLM_API_KEY are set by the operator: they load the plugin and guard the engine'
+                      - message: PYTHONPATH and VLLM_API_KEY are set by the operator, for the plugin and the engine key
                         rule: "!(self.name in ['PYTHONPATH', 'VLLM_API_KEY'])"
                       - message: VLLM_PLUGINS must include maskwright
-                        rule: self.name != 'VLLM_PLUGINS' || has(self.value) && self.value.matches('(^|,)maskwright(,|$)')
+                        rule: self.name != 'VLLM_PLUGINS' || has(self.value) && 'maskwright' in self.value.split(',')
                     maxItems: 64
                     type: array
                     x-kubernetes-list-map-keys:
@@ -539,7 +539,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: A team, with its quotas and keys. Deleting the resource revokes the keys and keeps schemas and usage.
+        description: A team, with its quotas and keys. Deleting it revokes the keys and keeps schemas and usage.
         properties:
           spec:
             properties:
@@ -557,29 +557,34 @@ spec:
               limits:
                 properties:
                   requestsPerMinute:
+                    maximum: 1000000000000
                     minimum: 0
                     type: integer
                     description: Inference requests a minute.
                   tokensPerMinute:
+                    maximum: 1000000000000
                     minimum: 0
                     type: integer
                     description: Prompt and completion tokens a minute.
                   concurrentRequests:
+                    maximum: 1000000000000
                     minimum: 0
                     type: integer
                     description: Requests in progress at once.
                   tokensPerDay:
+                    maximum: 1000000000000
                     minimum: 0
                     type: integer
                     description: Prompt and completion tokens a day.
                   schemas:
+                    maximum: 1000000000000
                     minimum: 0
                     type: integer
                     description: Stored schema versions.
                 type: object
                 description: Its quotas. One that is absent is unlimited.
               keys:
-                description: Its API keys. A key that is not listed here is revoked.
+                description: Its API keys. Taking one out revokes it and deletes its Secret.
                 items:
                   properties:
                     name:

@@ -89,12 +89,27 @@ def _container_fault(pod: str, container: Object, last_words: Mapping[Crash, str
     return fault(reason, f"{name} in pod {pod} exited with code {run['exitCode']}: {line}")
 
 
+def _running_since(pod: Object) -> str | None:
+    for container in _containers(pod):
+        if container["name"] == CONTAINER and "running" in container.get("state", {}):
+            return str(container["state"]["running"].get("startedAt"))
+    return None
+
+
+def _was_ready_in_this_run(pod: Object) -> bool:
+    started, changed = _running_since(pod), condition_of(pod, "Ready").get("lastTransitionTime")
+    passed_startup = any(container.get("started") for container in _containers(pod))
+    return bool(passed_startup and started and changed and changed > started)
+
+
 def pod_fault(pod: Object, last_words: Mapping[Crash, str]) -> State | None:
     scheduled = condition_of(pod, "PodScheduled")
     if scheduled.get("reason") == "Unschedulable":
         cause = scheduled.get("message", "").partition(" preemption:")[0]
         reason = "InsufficientGPUs" if f"Insufficient {GPU}" in cause else "Unschedulable"
         return fault(reason, f"Pod {name_of(pod)} fits on no node: {cause}")
+    if _was_ready_in_this_run(pod):
+        return fault("Unhealthy", f"Pod {name_of(pod)} has stopped answering its health check.")
     faults = (_container_fault(name_of(pod), container, last_words) for container in _containers(pod))
     return next(filter(None, faults), None)
 
@@ -118,19 +133,26 @@ def readiness(deployment: Object, pods: list[Object], last_words: Mapping[Crash,
     faults = [_creation_fault(deployment), *(pod_fault(pod, last_words) for pod in waiting)]
     if found := next(filter(None, faults), None):
         return found
-    for pod in waiting:
-        for container in _containers(pod):
-            if container["name"] == CONTAINER and "running" in container.get("state", {}):
-                if container.get("started"):
-                    return fault("Unhealthy", f"Pod {name_of(pod)} has stopped answering its health check.")
-                return State(
-                    False, "LoadingWeights", f"Pod {name_of(pod)} is fetching and loading the weights."
-                )
+    if loading := next(filter(_running_since, waiting), None):
+        return State(False, "LoadingWeights", f"Pod {name_of(loading)} is fetching and loading the weights.")
     if waiting:
         return State(
             False, "Starting", f"Pod {name_of(waiting[0])} is waiting for its node, images or volumes."
         )
     return State(False, "RollingOut", "Pods are being created or replaced.")
+
+
+def required_secrets(deployment: Object) -> list[tuple[str, str | None]]:
+    """The Secrets, and keys in them, without which its pods cannot start."""
+    pod = deployment["spec"]["template"]["spec"]
+    variables = [variable for container in pod["containers"] for variable in container.get("env", [])]
+    references = [variable.get("valueFrom", {}).get("secretKeyRef") for variable in variables]
+    references += [volume.get("secret") for volume in pod["volumes"]]
+    return [
+        (reference.get("name") or reference.get("secretName"), reference.get("key"))
+        for reference in references
+        if reference and not reference.get("optional")
+    ]
 
 
 def availability(deployment: Object) -> State:

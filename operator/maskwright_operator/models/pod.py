@@ -18,7 +18,7 @@ PROBE_SECONDS = 5
 
 
 def engine_arguments(name: str, spec: ModelSpec, settings: Settings) -> list[str]:
-    """What follows `vllm serve`. The last of a repeated flag wins, so the order sets what a user can change."""
+    """What follows `vllm serve`. The last of a repeated flag wins, so users can change only `defaults`."""
     defaults = {
         "tensor-parallel-size": spec.gpus or None,
         "shutdown-timeout": settings.engine_drain_seconds,

@@ -19,7 +19,7 @@ from maskwright_operator.kinds import (
     name_of,
 )
 from maskwright_operator.models import diagnosis, manifests
-from maskwright_operator.resources.structured_model import ModelSpec, SecretKey
+from maskwright_operator.resources.structured_model import ModelSpec
 from maskwright_operator.runtime.api import Api
 from maskwright_operator.runtime.cache import Cache
 from maskwright_operator.runtime.children import Children
@@ -53,8 +53,8 @@ class ModelReconciler:
             raise
         await self._read_crash_logs(pods)
         ready = diagnosis.readiness(deployment, pods, self._last_words)
-        if not ready.holds and spec.token_secret_ref:
-            ready = await self._missing(spec.token_secret_ref) or ready
+        if not ready.holds:
+            ready = await self._missing_secret(deployment) or ready
         await self._report(model, deployment, ready)
 
     async def _apply(self, model: Object, spec: ModelSpec, pods: list[Object]) -> Object:
@@ -87,15 +87,16 @@ class ModelReconciler:
                     ):  # The kubelet says so with a 200.
                         self._last_words[crash] = diagnosis.error_line(log)
 
-    async def _missing(self, token: SecretKey) -> State | None:
+    async def _missing_secret(self, deployment: Object) -> State | None:
         """The kubelet would say so too, but only after it has pulled an image of many gigabytes."""
-        secret = await self._api.get(SECRETS, token.name)
-        if not secret:
-            return fault("SecretMissing", f"Secret {token.name}, named in tokenSecretRef, does not exist.")
-        if token.key not in secret.get("data", {}):
-            return fault(
-                "SecretMissing", f"Secret {token.name}, named in tokenSecretRef, has no key {token.key}."
-            )
+        for name, key in diagnosis.required_secrets(deployment):
+            if name == self._settings.engine_key_secret:
+                continue  # The operator could not have started without it.
+            secret = await self._api.get(SECRETS, name)
+            if not secret:
+                return fault("SecretMissing", f"Secret {name} does not exist.")
+            if key and key not in secret.get("data", {}):
+                return fault("SecretMissing", f"Secret {name} has no key {key}.")
         return None
 
     async def _report(self, model: Object, deployment: Object, ready: State) -> None:

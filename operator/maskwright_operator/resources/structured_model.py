@@ -81,10 +81,10 @@ class Variable(Part):
             rule("!(has(self.value) && has(self.valueFrom))", "give value or valueFrom, not both"),
             rule(
                 "!(self.name in ['PYTHONPATH', 'VLLM_API_KEY'])",
-                "PYTHONPATH and VLLM_API_KEY are set by the operator: they load the plugin and guard the engine",
+                "PYTHONPATH and VLLM_API_KEY are set by the operator, for the plugin and the engine key",
             ),
             rule(
-                "self.name != 'VLLM_PLUGINS' || has(self.value) && self.value.matches('(^|,)maskwright(,|$)')",
+                "self.name != 'VLLM_PLUGINS' || has(self.value) && 'maskwright' in self.value.split(',')",
                 "VLLM_PLUGINS must include maskwright",
             ),
         )

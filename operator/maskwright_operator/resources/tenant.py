@@ -18,17 +18,19 @@ from maskwright_operator.resources.common import (
     rules,
 )
 
+MAX_LIMIT = 10**12
+
 
 class Limits(Part):
-    requests_per_minute: int | None = Field(None, ge=0)
+    requests_per_minute: int | None = Field(None, ge=0, le=MAX_LIMIT)
     """Inference requests a minute."""
-    tokens_per_minute: int | None = Field(None, ge=0)
+    tokens_per_minute: int | None = Field(None, ge=0, le=MAX_LIMIT)
     """Prompt and completion tokens a minute."""
-    concurrent_requests: int | None = Field(None, ge=0)
+    concurrent_requests: int | None = Field(None, ge=0, le=MAX_LIMIT)
     """Requests in progress at once."""
-    tokens_per_day: int | None = Field(None, ge=0)
+    tokens_per_day: int | None = Field(None, ge=0, le=MAX_LIMIT)
     """Prompt and completion tokens a day."""
-    schemas: int | None = Field(None, ge=0)
+    schemas: int | None = Field(None, ge=0, le=MAX_LIMIT)
     """Stored schema versions."""
 
 
@@ -60,7 +62,7 @@ class TenantSpec(Part):
     limits: Limits = Limits()
     """Its quotas. One that is absent is unlimited."""
     keys: list[Key] = Field([], max_length=32, json_schema_extra=keyed_by("name"))
-    """Its API keys. A key that is not listed here is revoked."""
+    """Its API keys. Taking one out revokes it and deletes its Secret."""
 
 
 class TenantStatus(Status):
@@ -69,7 +71,7 @@ class TenantStatus(Status):
 
 
 class Tenant(Part):
-    """A team, with its quotas and keys. Deleting the resource revokes the keys and keeps schemas and usage."""
+    """A team, with its quotas and keys. Deleting it revokes the keys and keeps schemas and usage."""
 
     model_config = ConfigDict(
         json_schema_extra=rules(

@@ -68,7 +68,7 @@ class Api:
 
     async def log_tail(self, pod: str, container: str, *, previous: bool, lines: int) -> str:
         # The public `log` cannot ask for the previous container, which is the one that crashed.
-        client = self._client._client
+        client: Any = self._client._client
         params = {"container": container, "previous": previous, "tailLines": lines, "limitBytes": 1 << 20}
         path = f"api/v1/namespaces/{self.namespace}/pods/{pod}/log"
         response = await client._client.get(path, params=params)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from maskwright_operator.kinds import SCHEMAS, WATCHED, Kind, Object, name_of
 
@@ -34,25 +34,24 @@ class Cache:
     def group(self, kind: Kind, key: Hashable) -> list[Object]:
         return [resource for _, resource in sorted(self._groups.get((kind, key), {}).items())]
 
-    def keys(self, kind: Kind) -> list[Hashable]:
+    def keys(self, kind: Kind) -> list[Any]:
         return [key for other, key in self._groups if other == kind]
 
     def record(self, kind: Kind, resource: Object, *, deleted: bool = False) -> set[Hashable]:
-        """Returns the groups that this changed."""
+        """Returns the groups to reconcile, even for old news: a write's reply may have got here first."""
+        key = group_of(kind, resource)
         name, version = name_of(resource), int(resource["metadata"]["resourceVersion"])
         known = self._entries[kind].get(name)
         if known and (version, deleted) <= (known.version, known.resource is None):
-            return set()
-        changed = self._forget(kind, name)
+            return {key}
+        former = self._forget(kind, name)
         self._entries[kind][name] = Entry(version, None if deleted else resource)
         if not deleted:
-            key = group_of(kind, resource)
             self._groups.setdefault((kind, key), {})[name] = resource
-            changed.add(key)
-        return changed
+        return former | {key}
 
     def replace(self, kind: Kind, resources: list[Object], version: int) -> set[Hashable]:
-        """Take in a full list. When a watch expires, kopf lists again but reports no deletion that it missed."""
+        """Take in a full list. After an expired watch, kopf reports no deletion that it missed."""
         changed = set()
         listed = {name_of(resource) for resource in resources}
         for name, entry in list(self._entries[kind].items()):

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Any
 
+import httpx2
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from maskwright_operator.runtime.status import NotReady
@@ -58,8 +59,8 @@ class WorkQueue:
         try:
             with self._seconds.time():
                 await self._reconcile(key)
-        except NotReady as problem:
-            logger.warning("%s %s: %s", self._kind, key, problem)
+        except (NotReady, httpx2.HTTPError) as problem:
+            logger.warning("%s %s: %r", self._kind, key, problem)
         except Exception:  # The boundary that keeps one resource's fault from the others.
             logger.exception("%s %s could not be reconciled", self._kind, key)
         else:

@@ -40,8 +40,12 @@ def test_a_missing_secret_and_a_missing_key(site):
     site.apply(
         model("gated", tokenSecretRef={"name": "hf"}), model("keyless", tokenSecretRef={"name": "misspelt"})
     )
-    assert_told(site, "gated", "SecretMissing", "Secret hf, named in tokenSecretRef, does not exist")
+    assert_told(site, "gated", "SecretMissing", "Secret hf does not exist")
     assert_told(site, "keyless", "SecretMissing", "has no key token")
+    site.apply(
+        model("mounting", podTemplate={"spec": {"volumes": [{"name": "ca", "secret": {"secretName": "ca"}}]}})
+    )
+    assert_told(site, "mounting", "SecretMissing", "Secret ca does not exist")
 
 
 def test_pods_that_the_namespace_forbids(site):

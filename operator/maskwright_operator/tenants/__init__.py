@@ -1,0 +1,1 @@
+"""Tenants and their OutputSchemas, which are reconciled into the service over REST."""
