@@ -24,6 +24,28 @@ class Constraint:
         named = [(name, target.digest) for name, target in self.references]
         return hashlib.sha256(repr((self.kind, self.text, named)).encode()).hexdigest()
 
+    @cached_property
+    def size(self) -> int:
+        """Bytes of text, counting once each schema that it refers to."""
+        texts: dict[int, str] = {}
+        pending = [self]
+        while pending:
+            if id(constraint := pending.pop()) not in texts:
+                texts[id(constraint)] = constraint.text
+                pending.extend(target for _, target in constraint.references)
+        return sum(len(text.encode(errors="replace")) for text in set(texts.values()))
+
+    # By digest, since references may share schemas and comparing along every path would be exponential.
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Constraint):
+            return NotImplemented
+        if self.references or other.references:
+            return self.digest == other.digest
+        return self.kind == other.kind and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
 
 @dataclass(frozen=True)
 class Style:
@@ -39,6 +61,15 @@ class Finding:
     message: str
 
 
+class Refusal(Exception):
+    """Ends planning: the constraint cannot be served, because of what stands at the pointer."""
+
+    def __init__(self, pointer: str, message: str) -> None:
+        super().__init__(pointer, message)
+        self.pointer = pointer
+        self.message = message
+
+
 @dataclass(frozen=True)
 class Plan:
     source: Constraint
@@ -49,6 +80,12 @@ class Plan:
     # The schema as written with its references bundled in, as JSON text: what a prompt shows.
     shown: str | None = None
     has_descriptions: bool = False
+    # The longest answer that is surely quick to validate, and so need not go to the sandbox.
+    quick_answer_length: int = 0
+
+    @classmethod
+    def refused(cls, source: Constraint, pointer: str, message: str) -> "Plan":
+        return cls(source, "refused", None, (Finding(pointer, message),))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,43 @@
+"""Every limit on a constraint, by name."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+# What the plugin passes to llguidance in the engine, and so what a trial must pass too. llguidance's
+# defaults stop at 500 optional properties; these fit the defaults of `Limits`.
+PARSER_LIMITS: dict[str, Any] = {
+    "max_items_in_row": 50_000,
+    "step_max_items": 500_000,
+    "initial_lexer_fuel": 10_000_000,
+    "step_lexer_fuel": 2_000_000,
+    "max_lexer_states": 250_000,
+    "max_grammar_size": 500_000,
+    # Verbose errors quote the generated text.
+    "verbose_errors": False,
+}
+
+
+class Limits(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # Past these a constraint is refused.
+    max_bytes: PositiveInt = 2_000_000
+    max_depth: PositiveInt = 100
+    max_properties: PositiveInt = 10_000
+    max_subschemas: PositiveInt = 50_000
+    plan_seconds: PositiveFloat = 4
+    compile_seconds: PositiveFloat = 2
+    memory_megabytes: PositiveInt = 1024
+
+    # Past these a keyword is checked after generation instead.
+    max_counted_items: PositiveInt = 1_000
+    max_alternatives: PositiveInt = 64
+
+    # Two at least, since no tenant may hold the last one.
+    workers: int = Field(4, ge=2)
+    queue_per_tenant: PositiveInt = 1_000
+    cache_megabytes: PositiveInt = 128
+
+    def describe(self, name: str) -> str:
+        return f"the limit {name} ({getattr(self, name):,.10g}, set by MASKWRIGHT_LIMITS__{name.upper()})"

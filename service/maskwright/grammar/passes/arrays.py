@@ -1,0 +1,46 @@
+"""Arrays, as llguidance can enforce them."""
+
+import math
+from itertools import permutations
+
+from msgspec.structs import replace
+
+from maskwright.grammar.passes.context import Context
+from maskwright.grammar.passes.graph import checked
+from maskwright.grammar.passes.scalars import fit_values
+from maskwright.grammar.passes.shapes import Array, Shape, Values, noted, values_of
+
+# Every ordering of every subset of four values.
+MAX_LISTED_ARRAYS = 65
+
+
+def fit_array(shape: Array, context: Context) -> list[Shape]:
+    if not shape.unique or shape.most <= 1:
+        return [_bound_counts(replace(shape, unique=False) if shape.unique else shape, context)]
+    union = context.solve(shape.items)
+    if not shape.prefix and len(union) == 1 and isinstance(listed := union[0], Values):
+        values = list(listed.values.values())
+        shape = replace(shape, most=min(shape.most, len(values)))
+        lengths = range(shape.fewest, int(shape.most) + 1)
+        if not lengths:
+            return []
+        if shape.most <= 4 and sum(math.perm(len(values), n) for n in lengths) <= MAX_LISTED_ARRAYS:
+            arrays = values_of(list(each) for length in lengths for each in permutations(values, length))
+            notes = shape.notes + listed.notes
+            return fit_values(Values(arrays, origins=shape.origins, notes=notes), context.graph)
+    pointer = context.graph.locate(shape.origins, "uniqueItems")
+    advice = "remove it and drop repeats yourself to save the retries"
+    note = checked(pointer, "a grammar cannot compare items", advice)
+    return [_bound_counts(noted(replace(shape, unique=False), note), context)]
+
+
+def _bound_counts(shape: Array, context: Context) -> Array:
+    """llguidance spells out every item that it counts, on the engine's event loop."""
+    limit = context.limits.max_counted_items
+    for keyword, count in (("maxItems", shape.most), ("minItems", shape.fewest)):
+        if max(limit, len(shape.prefix)) < count < math.inf:
+            why = f"counting past {context.limits.describe('max_counted_items')} would stall the engine"
+            note = checked(context.graph.locate(shape.origins, keyword), why, "lower it to have it enforced")
+            relaxed = replace(shape, most=math.inf) if keyword == "maxItems" else replace(shape, fewest=limit)
+            shape = noted(relaxed, note)
+    return shape

@@ -1,0 +1,157 @@
+"""Strings, numbers and listed values, as llguidance can enforce them."""
+
+import math
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from maskwright.grammar.model import Json
+from maskwright.grammar.passes import formats
+from maskwright.grammar.passes.graph import Graph, Note, checked
+from maskwright.grammar.passes.intersection import multiples, tighten
+from maskwright.grammar.passes.shapes import (
+    Bound,
+    Number,
+    Shape,
+    String,
+    Values,
+    kind_of,
+    noted,
+    values_of,
+)
+from maskwright.grammar.patterns.translation import Strings, as_one_pattern, surely_none, translate
+
+# llguidance holds bounds as doubles and as 64-bit integers, and counts characters in 32 bits.
+LARGEST = 9 * 10**18
+LONGEST = 2**31
+MAX_LISTED_MULTIPLES = 400
+
+
+def fit_string(shape: String, graph: Graph) -> list[Shape]:
+    if not (
+        shape.patterns or shape.formats or shape.unlike or shape.excluded or LONGEST < shape.most < math.inf
+    ):
+        return [shape]
+    plain: list[str] = []
+    notes: list[Note] = []
+    for pattern in shape.patterns:
+        translated, is_exact = translate(pattern)
+        plain += translated
+        if not is_exact:
+            origins = tuple(term for term in shape.origins if graph.nodes[term].get("pattern") == pattern)
+            why = "this pattern has no plain equivalent of a useful size"
+            advice = "write it without backreferences, flags and lookarounds to have it enforced"
+            notes.append(checked(graph.locate(origins or shape.origins, "pattern"), why, advice))
+    unlike = [each for each in shape.unlike if not surely_none(Strings((*shape.patterns, each)))]
+    for strings in [*(Strings(unlike=(each,)) for each in unlike), Strings(excluded=shape.excluded)]:
+        if pattern_for_rest := any(strings) and as_one_pattern(strings):
+            plain.append(pattern_for_rest)
+        elif any(strings):
+            why = "the strings that are ruled out here have no short opposite"
+            notes.append(checked(graph.locate(shape.origins), why, "say what is allowed instead"))
+    # No answer can be that long, so the bound changes nothing.
+    most = math.inf if shape.most > LONGEST else shape.most
+    shapes = [
+        noted(replace(shape, most=most, formats=(), patterns=tuple(plain), unlike=(), excluded=()), *notes)
+    ]
+    for name in shape.formats:
+        pointer = graph.locate(shape.origins, "format")
+        shapes = [result for each in shapes for result in _with_format(each, name, pointer)]
+    return [each for each in shapes if each.fewest <= each.most]
+
+
+def _with_format(shape: String, name: str, pointer: str) -> list[String]:
+    if name in formats.NARROWER or name == "uri-template":
+        message = "only ASCII is written in this format; use a pattern instead to allow more"
+        shape, name = noted(shape, Note("narrowed", pointer, message)), formats.NARROWER.get(name, name)
+    if name in formats.NATIVE:
+        most = min(shape.most, formats.LONGEST.get(name, math.inf))
+        return [replace(shape, formats=(*shape.formats, name), most=most)]
+    if name == "uri-reference":
+        relative = replace(shape, patterns=(*shape.patterns, formats.RELATIVE_URI))
+        return [*_with_format(shape, "uri", pointer), relative]
+    if pattern := formats.ASCII_TEMPLATE if name == "uri-template" else formats.PATTERNS.get(name):
+        return [replace(shape, patterns=(*shape.patterns, pattern))]
+    return [
+        noted(shape, checked(pointer, "no grammar describes this format", "add a pattern to steer the model"))
+    ]
+
+
+def fit_number(shape: Number, graph: Graph) -> list[Shape]:
+    low, high = _inward(shape.low, 1), _inward(shape.high, -1)
+    if (low, high) != (shape.low, shape.high):
+        keywords = ("maximum", "exclusiveMaximum") if high != shape.high else ("minimum", "exclusiveMinimum")
+        pointer = graph.locate(shape.origins, *keywords)
+        advice = "use a smaller bound, or a string with a pattern"
+        if low.value > LARGEST or high.value < -LARGEST or not tighten(replace(shape, low=low, high=high)):
+            wide = replace(shape, low=Number().low, high=Number().high)
+            shape = noted(wide, checked(pointer, "llguidance cannot hold this bound", advice))
+        else:
+            message = f"llguidance cannot hold this bound, so the nearest that it can is used; {advice}"
+            shape = noted(replace(shape, low=low, high=high), Note("narrowed", pointer, message))
+    return _with_step(shape, shape.step, graph) if shape.step else [shape]
+
+
+def _inward(bound: Bound, direction: int) -> Bound:
+    """The nearest bound that llguidance can hold, moving in this direction."""
+    value = bound.value
+    if abs(value) == math.inf or abs(value) <= 2**53:
+        return bound
+    if abs(value) > LARGEST:
+        return Bound(-direction * LARGEST if value * direction < 0 else value * 2)
+    nearest = float(value)
+    if (int(nearest) - value) * direction < 0:
+        nearest = math.nextafter(nearest, direction * math.inf)
+    return bound if nearest == value else Bound(int(nearest))
+
+
+def _with_step(shape: Number, step: Fraction, graph: Graph) -> list[Shape]:
+    """llguidance knows multiples only of a short decimal, and none below zero."""
+    known = _llguidance_reads(step)
+    if known and shape.low.value >= 0:
+        return [shape]
+    factors = multiples(shape)
+    if factors is not None and factors.stop - factors.start <= MAX_LISTED_MULTIPLES:
+        listed = values_of(int(n * step) if shape.integer else float(n * step) for n in factors)
+        return fit_values(Values(listed, origins=shape.origins, notes=shape.notes), graph)
+    pointer = graph.locate(shape.origins, "multipleOf")
+    if not known:
+        note = checked(pointer, "llguidance cannot count in this step", "use an integer in a smaller unit")
+        return [noted(replace(shape, step=None), note)]
+    why = "llguidance enforces multipleOf only from zero up"
+    negative = noted(
+        replace(shape, step=None), checked(pointer, why, 'add "minimum": 0 if that is what you mean')
+    )
+    if shape.high.value < 0:
+        return [negative]
+    halves = replace(shape, low=Bound(0)), replace(negative, high=Bound(0, exclusive=True))
+    return [half for half in map(tighten, halves) if half]
+
+
+def _llguidance_reads(step: Fraction) -> bool:
+    """It finds a step's digits by multiplying a double by ten, which goes wrong for 0.07."""
+    if not 1e-10 < step < 1e8:
+        return False
+    digits, places = float(step), 0
+    while digits % 1:
+        digits, places = digits * 10, places + 1
+    return digits * 10**places < 2**32 and Fraction(int(digits), 10**places) == step
+
+
+def fit_values(shape: Values, graph: Graph) -> list[Shape]:
+    odd = {
+        key: value for key, value in shape.values.items() if type(value) is not str and not _writable(value)
+    }
+    if not odd:
+        return [shape]
+    pointer = graph.locate(shape.origins, "enum", "const")
+    note = checked(pointer, "llguidance cannot write numbers this large exactly", "list them as strings")
+    rest = replace(shape, values={key: value for key, value in shape.values.items() if key not in odd})
+    kinds = dict.fromkeys(map(kind_of, odd.values()))
+    return [*([rest] if rest.values else []), *(kind(notes=(*shape.notes, note)) for kind in kinds)]  # type: ignore[call-arg]
+
+
+def _writable(value: Json) -> bool:
+    if isinstance(value, list | dict):
+        return all(map(_writable, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, int | float) or abs(value) <= 2**53

@@ -1,0 +1,176 @@
+"""The values of one shape that are in none of some others: what `not` and an overlapping `oneOf` need."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from maskwright.grammar.model import Json
+from maskwright.grammar.passes.context import Context
+from maskwright.grammar.passes.graph import ANY, NOTHING, Note, checked
+from maskwright.grammar.passes.intersection import intersect, tighten
+from maskwright.grammar.passes.membership import holds
+from maskwright.grammar.passes.shapes import (
+    Array,
+    Bound,
+    Number,
+    Object,
+    Shape,
+    String,
+    Values,
+    noted,
+    values_of,
+)
+
+# Each part is a copy of the shape that the engine must follow at once.
+MAX_PARTS = 12
+ADVICE = "give each alternative a required property with its own const"
+
+# The ways in which a value can be outside another shape. None stands for those that no shape describes.
+Ways = Iterator[Shape | None]
+
+
+def subtract(shape: Shape, others: list[Shape], pointer: str, context: Context) -> list[Shape]:
+    unsolved = checked(pointer, "a grammar cannot rule out all that this excludes", ADVICE)
+    parts, complete = [shape], True
+    for other in others:
+        remaining: list[Shape] = []
+        for part in parts:
+            if len(remaining) > MAX_PARTS:
+                break
+            solved, whole = _subtract_one(part, other, context)
+            # Leaving out some objects or arrays keeps the useful ones. With scalars it would not.
+            if whole or (solved and isinstance(part, Object | Array)):
+                remaining += solved
+                complete &= whole
+            else:
+                remaining.append(noted(part, unsolved))
+        if len(remaining) > MAX_PARTS and not isinstance(shape, Object | Array):
+            return [noted(shape, unsolved)]
+        parts, complete = remaining[:MAX_PARTS], complete and len(remaining) <= MAX_PARTS
+    if complete:
+        return parts
+    message = f"only values that plainly differ from what this excludes are written; for the rest, {ADVICE}"
+    return [*parts, replace(noted(shape, unsolved), if_left_out=Note("narrowed", pointer, message))]
+
+
+def _subtract_one(a: Shape, b: Shape, context: Context) -> tuple[list[Shape], bool]:
+    if isinstance(a, Values):
+        verdicts = {key: holds(b, value, context) for key, value in a.values.items()}
+        rest = {key: a.values[key] for key, verdict in verdicts.items() if verdict is False}
+        sure = len(rest) == len(verdicts) or not (b.notes or None in verdicts.values())
+        return [replace(a, values=rest)] if rest else [], sure
+    if _disjoint(a, b, context):
+        return [a], True
+    ways = list(_ways(a, b, context))
+    tight = (tighten(way) for way in ways if way)
+    return [way for way in tight if way and not context.is_empty(way)], all(ways) and not b.notes
+
+
+def _disjoint(a: Shape, b: Shape, context: Context) -> bool:
+    context.work += 1
+    if isinstance(a, Object) and isinstance(b, Object):
+        # Most pairs differ in a required key, and then need no whole intersection.
+        for name in (*a.required, *b.required):
+            if context.both(context.value_at(a, name), context.value_at(b, name)) == NOTHING:
+                return True
+    common = intersect(a, b, context)
+    return common is None or context.is_empty(common)
+
+
+def _ways(a: Number | String | Array | Object, b: Shape, context: Context) -> Ways:
+    if isinstance(b, Values):
+        yield from _other_than(
+            a, [value for value in b.values.values() if holds(a, value, context) is not False]
+        )
+    elif isinstance(a, Number) or isinstance(b, Number):
+        assert isinstance(a, Number)
+        assert isinstance(b, Number)
+        yield from _other_numbers(a, b)
+    else:
+        if isinstance(a, Object) and isinstance(b, Object):
+            yield from _other_objects(a, b, context)
+        elif isinstance(a, Array) and isinstance(b, Array):
+            yield from _other_arrays(a, b, context)
+        elif isinstance(a, String) and isinstance(b, String):
+            yield from _other_strings(a, b, context)
+        if a.fewest < b.fewest:
+            yield replace(a, most=min(a.most, b.fewest - 1))
+        if b.most < a.most:
+            yield replace(a, fewest=max(a.fewest, int(b.most) + 1))
+
+
+def _other_than(a: Number | String | Array | Object, values: list[Json]) -> Ways:
+    if isinstance(a, String):
+        yield replace(a, excluded=(*a.excluded, *values))
+    elif isinstance(a, Number):
+        edges = [a.low, *(Bound(value, exclusive=True) for value in sorted(values)), a.high]
+        yield from (replace(a, low=low, high=high) for low, high in pairwise(edges))
+    else:
+        yield None if any(values) else replace(a, fewest=1)
+
+
+def _other_numbers(a: Number, b: Number) -> Ways:
+    if b.low > a.low:
+        yield replace(a, high=Bound(b.low.value, not b.low.exclusive))
+    if (b.high.value, not b.high.exclusive) < (a.high.value, not a.high.exclusive):
+        yield replace(a, low=Bound(b.high.value, not b.high.exclusive))
+    own_step = a.step or (1 if a.integer else None)
+    if (b.integer and not a.integer) or (b.step and not (own_step and own_step % b.step == 0)):
+        yield None
+
+
+def _other_strings(a: String, b: String, context: Context) -> Ways:
+    yield from (replace(a, unlike=(*a.unlike, each)) for each in b.patterns if each not in a.patterns)
+    yield from (replace(a, patterns=(*a.patterns, each)) for each in b.unlike if each not in a.unlike)
+    if b.excluded and (listed := intersect(a, Values(values_of(b.excluded)), context)):
+        yield listed
+    if not set(b.formats) <= set(a.formats):
+        yield None
+
+
+def _other_arrays(a: Array, b: Array, context: Context) -> Ways:
+    length = max(len(a.prefix), len(b.prefix))
+    for index in range(int(min(length + 1, b.most))):
+        wrong = context.both(a.item(index), ~b.item(index))
+        if index < a.most and not context.is_void(wrong):
+            prefix = [a.item(each) for each in range(max(index + 1, len(a.prefix)))]
+            prefix[index] = wrong
+            yield replace(a, prefix=tuple(prefix), fewest=max(a.fewest, index + 1))
+            later_items_may_differ = index == length and min(a.most, b.most) > length + 1
+            if later_items_may_differ and not context.is_void(context.both(a.items, b.items)):
+                yield None
+    if b.unique and not a.unique and a.most > 1:
+        yield None
+
+
+def _other_objects(a: Object, b: Object, context: Context) -> Ways:
+    """In order of use: lacking a key that is foreign to `a` costs nothing once objects are closed."""
+    lacking = [name for name in b.properties if name in b.required and name not in a.required]
+    for name in sorted(lacking, key=a.described.__contains__):
+        yield replace(a, properties={**a.properties, name: NOTHING})
+    names = dict.fromkeys([*a.properties, *b.properties])
+    context.work += len(names) * (1 + len(lacking))
+    found = 0
+    for name in names:
+        wrong = context.both(context.value_at(a, name), ~context.value_at(b, name))
+        if not context.is_void(wrong):
+            if (found := found + 1) > MAX_PARTS:
+                yield None
+                return
+            context.work += len(names)
+            yield replace(a, properties={**a.properties, name: wrong}, required=a.required | {name})
+    if b.names not in (ANY, a.names) or not _unlisted_keys_fit(a, b, context):
+        yield None
+
+
+def _unlisted_keys_fit(a: Object, b: Object, context: Context) -> bool:
+    if a.closed:
+        return True
+    own = next((rule.otherwise for rule in a.rules if not rule.patterns), ANY)
+    return all(
+        context.is_void(context.both(own, ~term))
+        for rule in b.rules
+        if rule not in a.rules
+        for term in (rule.otherwise, *dict(rule.patterns).values())
+    )

@@ -1,0 +1,100 @@
+"""Plans and verdicts for an event loop: cached, and computed in the sandbox."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+
+from cachetools import LRUCache, TTLCache
+
+from maskwright.grammar.limits import Limits
+from maskwright.grammar.model import Constraint, Plan, Style, Violation
+from maskwright.grammar.planning import make_plan, oversize
+from maskwright.grammar.sandbox import Sandbox, SandboxLimit
+from maskwright.grammar.validation import validate
+
+Result = TypeVar("Result")
+# The tenant is part of it, so that a quick reply never tells one what another has sent.
+Key = tuple[str, Constraint, Style]
+
+# Long enough that a client's retries do not cost a worker each.
+OVERRUN_MEMORY_SECONDS = 60
+
+
+class Planner:
+    """`on_event` hears of plan (with its seconds), cache_hit, cache_miss and kill_{time,memory,crash}."""
+
+    def __init__(self, limits: Limits, on_event: Callable[[str, float], None] = lambda *_: None) -> None:
+        self._limits = limits
+        self._on_event = on_event
+        self._sandbox = Sandbox(limits, lambda reason: on_event(f"kill_{reason}", 0))
+        budget = limits.cache_megabytes << 20
+        self._plans: LRUCache[Key, Plan] = LRUCache(budget, _weight)
+        self._overruns: TTLCache[Key, Plan] = TTLCache(budget // 8, OVERRUN_MEMORY_SECONDS, getsizeof=_weight)
+        self._pending: dict[Key, asyncio.Task[Plan]] = {}
+
+    async def __aenter__(self) -> Self:
+        await self._sandbox.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._pending.values():
+            task.cancel()
+        await self._sandbox.close()
+
+    @property
+    def queued(self) -> int:
+        return self._sandbox.queued
+
+    async def plan(self, constraint: Constraint, style: Style, tenant: str) -> Plan:
+        key = (tenant, constraint, style)
+        if plan := self._plans.get(key) or self._overruns.get(key):
+            self._on_event("cache_hit", 0)
+            return plan
+        if refused := oversize(constraint, self._limits):
+            return refused
+        self._on_event("cache_hit" if key in self._pending else "cache_miss", 0)
+        if key not in self._pending:
+            self._pending[key] = asyncio.create_task(self._plan_anew(key))
+        return await asyncio.shield(self._pending[key])
+
+    async def validate(self, plan: Plan, text: str, tenant: str) -> Violation | None:
+        if len(text) < plan.quick_answer_length:
+            return validate(plan.source, text)
+        try:
+            return await self.run(validate, plan.source, text, tenant=tenant)
+        except SandboxLimit as limit:
+            return Violation("", f"the answer could not be validated: {limit.message}")
+
+    async def run(self, function: Callable[..., Result], *arguments: Any, tenant: str) -> Result:
+        """Any pure function that can be pickled, in the sandbox. Raises SandboxLimit."""
+        return await self._sandbox.run(function, *arguments, tenant=tenant)
+
+    async def _plan_anew(self, key: Key) -> Plan:
+        tenant, constraint, style = key
+        started = time.perf_counter()
+        try:
+            plan = await self.run(make_plan, constraint, style, self._limits, tenant=tenant)
+            # The copy that came back would double the memory of every entry.
+            plan = replace(plan, source=constraint)
+            _remember(self._plans, key, plan)
+        except SandboxLimit as limit:
+            plan = Plan.refused(constraint, "", f"{limit.message}; make it smaller or simpler")
+            if limit.reason != "crash":
+                _remember(self._overruns, key, plan)
+        finally:
+            del self._pending[key]
+        self._on_event("plan", time.perf_counter() - started)
+        return plan
+
+
+def _remember(cache: LRUCache[Key, Plan] | TTLCache[Key, Plan], key: Key, plan: Plan) -> None:
+    if _weight(plan) <= cache.maxsize:
+        cache[key] = plan
+
+
+def _weight(plan: Plan) -> int:
+    """Roughly its bytes in memory."""
+    texts = len(plan.constraint or "") + len(plan.shown or "") + plan.source.size
+    return 1000 + texts + 400 * len(plan.findings)

@@ -1,0 +1,97 @@
+"""A constraint's plan. Pure, and of unbounded cost: the service runs it in the sandbox."""
+
+from collections.abc import Iterator
+
+from maskwright.grammar.jsontext import depth_of, dumps
+from maskwright.grammar.limits import Limits
+from maskwright.grammar.model import Constraint, Enforcement, Finding, Plan, Refusal, Style
+from maskwright.grammar.passes.bundling import bundle, parse
+from maskwright.grammar.passes.graph import Graph, Note
+from maskwright.grammar.passes.reading import read
+from maskwright.grammar.passes.references import Document
+from maskwright.grammar.salvage import fit_and_try
+from maskwright.grammar.schemas import Fit, fit, rewrite
+from maskwright.grammar.textual import plan_text
+from maskwright.grammar.trial import TrialFailed, compile_in_time, schema_grammar, walk
+from maskwright.grammar.validation import quick_answer_length, validator_for
+
+FIRST_MASKS = 4
+MAX_FINDINGS = 100
+WEAKEST_FIRST: tuple[Enforcement, ...] = ("checked", "narrowed", "exact")
+
+
+def make_plan(constraint: Constraint, style: Style, limits: Limits) -> Plan:
+    if refused := oversize(constraint, limits):
+        return refused
+    try:
+        return (
+            _plan_schema(constraint, style, limits)
+            if constraint.kind == "json"
+            else plan_text(constraint, limits)
+        )
+    except Refusal as refusal:
+        return Plan.refused(constraint, refusal.pointer, refusal.message)
+    except RecursionError:
+        return Plan.refused(constraint, "", "its references or groups are chained too deeply; flatten them")
+
+
+def oversize(constraint: Constraint, limits: Limits) -> Plan | None:
+    if constraint.size <= limits.max_bytes:
+        return None
+    message = f"its {constraint.size:,} bytes are past {limits.describe('max_bytes')}; make it smaller"
+    return Plan.refused(constraint, "", message)
+
+
+def _plan_schema(constraint: Constraint, style: Style, limits: Limits) -> Plan:
+    documents = parse(constraint)
+    graph, remarks = read(documents[0])
+    _check_limits(documents, graph, limits)
+    # A schema is not served unless its answers can be validated.
+    validator_for(documents[0])
+    schema, notes = _first_that_runs(graph, style, limits)
+    notes = sorted([*notes, *remarks], key=lambda note: WEAKEST_FIRST.index(note.effect))
+    shown = dumps(bundle(constraint) if constraint.references else documents[0].schema)
+    return Plan(
+        constraint,
+        notes[0].effect if notes else "exact",
+        f'{{"json":{schema}}}',
+        tuple(Finding(note.pointer, note.message) for note in notes[:MAX_FINDINGS]),
+        shown,
+        has_descriptions='"description":"' in shown,
+        quick_answer_length=quick_answer_length(constraint, graph),
+    )
+
+
+def _check_limits(documents: list[Document], graph: Graph, limits: Limits) -> None:
+    for document in documents:
+        if depth_of(document.schema) > limits.max_depth:
+            message = f"it nests deeper than {limits.describe('max_depth')}; move inner parts to $defs"
+            raise Refusal(max(graph.pointers, key=lambda pointer: pointer.count("/")), message)
+    if len(graph.nodes) - 1 > limits.max_subschemas:
+        raise Refusal("", f"it has more subschemas than {limits.describe('max_subschemas')}; split it")
+    for term, node in enumerate(graph.nodes):
+        if len(node.get("properties", ())) > limits.max_properties:
+            message = f"this object has more properties than {limits.describe('max_properties')}; group them"
+            raise Refusal(graph.locate((term,), "properties"), message)
+
+
+def _first_that_runs(graph: Graph, style: Style, limits: Limits) -> tuple[str, list[Note]]:
+    tried: dict[str, TrialFailed] = {}
+    for attempt_limits, attempt_fit in _attempts(limits):
+        schema, notes = rewrite(graph, style, attempt_limits, attempt_fit)
+        if (text := dumps(schema)) in tried:
+            continue
+        try:
+            walk(compile_in_time(schema_grammar(text), limits), FIRST_MASKS)
+        except TrialFailed as failure:
+            tried[text] = failure
+        else:
+            return text, notes
+    raise Refusal("", f"llguidance cannot run it ({tried[text]}); make it smaller or simpler")
+
+
+def _attempts(limits: Limits) -> Iterator[tuple[Limits, Fit]]:
+    """Each leaves more to validation than the last."""
+    yield limits, fit
+    yield limits, fit_and_try
+    yield limits.model_copy(update={"max_alternatives": 1, "max_counted_items": 16}), fit_and_try

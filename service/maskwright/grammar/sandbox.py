@@ -1,0 +1,152 @@
+"""A pool of worker processes, for work whose cost a caller chooses."""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import signal
+import sys
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+from maskwright.errors import InvalidRequest, Unavailable
+from maskwright.grammar.limits import Limits
+from maskwright.grammar.turns import Turns
+from maskwright.grammar.worker import HEADER, frame
+
+Result = TypeVar("Result")
+Reason = Literal["time", "memory", "crash"]
+
+# A worker ends itself when its processor time is spent. This catches one that is not running at all.
+WALL_TIME_FACTOR = 5
+REASONS: dict[int, Reason] = {-signal.SIGPROF: "time", -signal.SIGABRT: "memory"}
+
+
+class SandboxLimit(InvalidRequest):
+    code = "limit_exceeded"
+
+    def __init__(self, message: str, reason: Reason = "crash") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Sandbox:
+    def __init__(self, limits: Limits, on_kill: Callable[[Reason], None]) -> None:
+        self._limits = limits
+        self._on_kill = on_kill
+        self._turns = Turns(limits.workers)
+        self._idle: list[Process] = []
+        self._workers: set[Process] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    @property
+    def queued(self) -> int:
+        return self._turns.waiting()
+
+    async def start(self, workers: int | None = None) -> None:
+        """Starts workers ahead of need; one that is missing later is started by the job that lacks it."""
+        for worker in await asyncio.gather(*(self._spawn() for _ in range(workers or self._limits.workers))):
+            self._idle.append(worker)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*map(self._end, list(self._workers)))
+
+    async def run(self, function: Callable[..., Result], *arguments: Any, tenant: str) -> Result:
+        if self._turns.waiting(tenant) >= self._limits.queue_per_tenant:
+            raise Unavailable(f"Your waiting work is past {self._limits.describe('queue_per_tenant')}.")
+        call = frame((function, arguments))
+        await self._turns.take(tenant)
+        # A caller who leaves does not stop the job: that would cost a worker, and free the tenant's turn.
+        job = asyncio.create_task(self._call(call, tenant))
+        self._tasks.add(job)
+        job.add_done_callback(self._tasks.discard)
+        result: Result
+        result, error = await asyncio.shield(job)
+        if error:
+            raise error
+        return result
+
+    async def _call(self, call: bytes, tenant: str) -> tuple[Any, Exception | None]:
+        try:
+            worker = await self._take_worker()
+        except Unavailable as error:
+            self._turns.give_back(tenant)
+            return None, error
+        assert worker.stdin
+        reason: Reason
+        try:
+            async with asyncio.timeout(self._limits.plan_seconds * WALL_TIME_FACTOR):
+                worker.stdin.write(call)
+                reply: tuple[Any, Exception | None] = await _receive(worker)
+        except TimeoutError:
+            reason = "time"
+        except asyncio.IncompleteReadError:
+            reason = REASONS.get(await worker.wait(), "crash")
+        else:
+            self._idle.append(worker)
+            self._turns.give_back(tenant)
+            return reply
+        self._on_kill(reason)
+        replacing = asyncio.create_task(self._replace(worker, tenant))
+        self._tasks.add(replacing)
+        replacing.add_done_callback(self._tasks.discard)
+        return None, SandboxLimit(self._explain(reason), reason)
+
+    async def _take_worker(self) -> Process:
+        while self._idle:
+            worker = self._idle.pop()
+            if worker.returncode is None:
+                return worker
+            self._on_kill("crash")
+            await self._end(worker)
+        return await self._spawn()
+
+    async def _replace(self, worker: Process, tenant: str) -> None:
+        """The tenant who cost a worker keeps its turn until another has started."""
+        try:
+            await self._end(worker)
+            with contextlib.suppress(Unavailable):
+                self._idle.append(await self._spawn())
+        finally:
+            self._turns.give_back(tenant)
+
+    async def _spawn(self) -> Process:
+        limits = self._limits
+        program = f"from maskwright.grammar.worker import main; main({limits.plan_seconds}, {limits.memory_megabytes})"
+        try:
+            # It gets no credentials, and its own session keeps a Ctrl-C from ending it during a drain.
+            worker = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-c", program),
+                stdin=PIPE,
+                stdout=PIPE,
+                env={name: value for name, value in os.environ.items() if not name.startswith("MASKWRIGHT_")},
+                start_new_session=True,
+            )
+            self._workers.add(worker)
+            await _receive(worker)
+        except (OSError, asyncio.IncompleteReadError) as error:
+            raise Unavailable(f"A sandbox worker could not start: {error}") from error
+        return worker
+
+    async def _end(self, worker: Process) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            worker.kill()
+        await worker.communicate()
+        self._workers.discard(worker)
+
+    def _explain(self, reason: Reason) -> str:
+        if reason == "time":
+            return f"the work took longer than {self._limits.describe('plan_seconds')}"
+        if reason == "memory":
+            return f"the work needed more than {self._limits.describe('memory_megabytes')}"
+        return "the sandbox worker died, as it does on work that is nested too deeply for its stack"
+
+
+async def _receive(worker: Process) -> Any:
+    assert worker.stdout
+    (length,) = HEADER.unpack(await worker.stdout.readexactly(HEADER.size))
+    return pickle.loads(await worker.stdout.readexactly(length))
