@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+_KINDS = {401: "authentication_error", 403: "permission_error", 422: "output_error", 429: "rate_limit_error"}
+
 
 class MaskwrightError(Exception):
     """A failure with a known cause, shown as one clear message and never as a traceback."""
@@ -23,6 +25,12 @@ class MaskwrightError(Exception):
         self.param = param
         self.details = dict(details or {})
         self.headers = dict(headers or {})
+
+    def envelope(self) -> dict[str, Any]:
+        """OpenAI's shape for an error, with our details beside its fields."""
+        kind = "server_error" if self.status >= 500 else _KINDS.get(self.status, "invalid_request_error")
+        fields = {"message": self.message, "type": kind, "param": self.param, "code": self.code}
+        return {"error": fields | self.details}
 
 
 class InvalidRequest(MaskwrightError):

@@ -1,0 +1,73 @@
+"""What holds for every route: a request id, a bounded body, and errors in one envelope."""
+
+import asyncio
+import os
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from maskwright.errors import InvalidRequest, MaskwrightError, NotFound, TooLarge
+
+
+class SlowBody(MaskwrightError):
+    status = 408
+    code = "request_timeout"
+
+
+class Edge:
+    """Plain ASGI, since Starlette's BaseHTTPMiddleware costs more than the rest of a request."""
+
+    def __init__(self, app: ASGIApp, max_body_bytes: int, body_seconds: float) -> None:
+        self._app, self._max_body_bytes, self._body_seconds = app, max_body_bytes, body_seconds
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request_id = os.urandom(12).hex()
+        scope.setdefault("state", {})["request_id"] = request_id
+        deadline = asyncio.get_running_loop().time() + self._body_seconds
+        received, more = 0, True
+
+        async def bounded_receive() -> Message:
+            nonlocal received, more
+            if not more:
+                return await receive()
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                raise SlowBody(f"The body did not arrive within {self._body_seconds:g} s.") from None
+            received += len(message.get("body", b""))
+            more = message.get("more_body", False)
+            if received > self._max_body_bytes:
+                raise TooLarge(f"The body is over the limit of {self._max_body_bytes} bytes.")
+            return message
+
+        async def send_with_id(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
+            await send(message)
+
+        await self._app(scope, bounded_receive, send_with_id)
+
+
+def render_errors(app: FastAPI) -> None:
+    @app.exception_handler(MaskwrightError)
+    async def ours(_: Request, error: MaskwrightError) -> JSONResponse:
+        return JSONResponse(error.envelope(), error.status, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_parameter(request: Request, invalid: RequestValidationError) -> JSONResponse:
+        error = invalid.errors()[0]
+        param = ".".join(map(str, error["loc"][1:])) or "body"
+        return await ours(request, InvalidRequest(f"`{param}`: {error['msg']}.", param=param))
+
+    @app.exception_handler(HTTPException)
+    async def bad_route(request: Request, refusal: HTTPException) -> JSONResponse:
+        # FastAPI wraps whatever goes wrong while it reads a body, our own limits included.
+        if isinstance(refusal.__cause__, MaskwrightError):
+            return await ours(request, refusal.__cause__)
+        kind = NotFound if refusal.status_code == 404 else InvalidRequest
+        error = kind(f"{refusal.detail}: {request.method} {request.scope['path'][:200]}. See /docs.")
+        return JSONResponse(error.envelope(), refusal.status_code, refusal.headers)

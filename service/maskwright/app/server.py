@@ -1,0 +1,131 @@
+"""Listening, and draining on a signal."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import resource
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator
+
+import uvicorn
+from aiohttp import web
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from maskwright.app.edge import Edge
+from maskwright.app.wiring import open_app
+from maskwright.errors import StartupError
+from maskwright.metrics import Metrics
+from maskwright.settings import Settings
+from maskwright.storage import open_database
+
+log = logging.getLogger("maskwright")
+
+BACKLOG = 2048
+# Longer than the 60 s of common load balancers, so that they are the ones to close an idle connection.
+KEEP_ALIVE_SECONDS = 75
+LAST_WORDS_SECONDS = 2
+
+
+class Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Leave signals to `serve`: uvicorn would raise them again before our parts are closed."""
+        yield
+
+
+async def check_can_start(settings: Settings) -> None:
+    """Fail now on what would otherwise fail only after a model has loaded."""
+    with (
+        _listen(settings.host, settings.port, "--port"),
+        _listen(settings.host, settings.metrics_port, "--metrics-port"),
+    ):
+        async with open_database(settings.database_url, settings.data_dir):
+            pass
+
+
+async def serve(
+    settings: Settings, on_ready: Callable[[], None] | None = None, stop: asyncio.Event | None = None
+) -> None:
+    """Serve until `stop` is set or, without one, until SIGINT or SIGTERM. Then drain."""
+    _prepare_process()
+    stop = stop or _stop_on_signals()
+    metrics = Metrics()
+    with (
+        _listen(settings.host, settings.port, "--port") as api_socket,
+        _listen(settings.host, settings.metrics_port, "--metrics-port") as metrics_socket,
+    ):
+        async with open_app(settings, metrics) as app, _serving_metrics(metrics, metrics_socket):
+            config = uvicorn.Config(
+                Edge(app, settings.max_body_bytes, settings.client_timeout_seconds),
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                backlog=BACKLOG,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=settings.drain_seconds,
+            )
+            server = Server(config)
+            gc.freeze()  # All that exists now lives as long as we do; collections need not walk it.
+            log.info(
+                "serving on %s port %d, metrics on %d", settings.host, settings.port, settings.metrics_port
+            )
+            if on_ready:
+                on_ready()
+            await _run_until(server, api_socket, stop)
+
+
+async def _run_until(server: Server, listener: socket.socket, stop: asyncio.Event) -> None:
+    stopping = asyncio.create_task(stop.wait())
+    stopping.add_done_callback(lambda _: setattr(server, "should_exit", True))
+    try:
+        await server.serve([listener])
+    finally:
+        stopping.cancel()
+    # Requests that outlived the drain were cancelled; let them say so and settle their quota.
+    if cut_short := server.server_state.tasks:
+        await asyncio.wait(cut_short, timeout=LAST_WORDS_SECONDS)
+
+
+def _prepare_process() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
+    log.setLevel(logging.INFO)
+    # Each stream holds two sockets, and the usual soft limit is 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < hard:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def _stop_on_signals() -> asyncio.Event:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+def _listen(host: str, port: int, flag: str) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=BACKLOG, dualstack_ipv6=host == "::")
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise StartupError(
+            f"Cannot listen on {host} port {port}: {cause}. Check --host and {flag}."
+        ) from None
+
+
+@contextlib.asynccontextmanager
+async def _serving_metrics(metrics: Metrics, listener: socket.socket) -> AsyncIterator[None]:
+    app = web.Application()
+    app.router.add_get("/metrics", make_aiohttp_handler(metrics.registry))
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        yield
+    finally:
+        await runner.cleanup()

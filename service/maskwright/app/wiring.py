@@ -1,0 +1,138 @@
+"""Opening each part, and joining them into one application."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic.json_schema import models_json_schema
+
+from maskwright.app.edge import render_errors
+from maskwright.engines import EngineClient, Fleet, Model, named_engines
+from maskwright.gateway import REQUEST_MODELS, Gateway, inference_router
+from maskwright.grammar import Planner
+from maskwright.metrics import Metrics
+from maskwright.quotas import Quotas, open_control
+from maskwright.registry import open_registry
+from maskwright.settings import Settings
+from maskwright.storage import open_database
+
+
+@contextlib.asynccontextmanager
+async def open_app(settings: Settings, metrics: Metrics) -> AsyncIterator[FastAPI]:
+    async with contextlib.AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        database = await enter(open_database(settings.database_url, settings.data_dir))
+        control = await enter(open_control(database, settings.valkey_url, settings.admin_token))
+        planner = await enter(Planner(settings.limits, metrics.planner_event))
+        registry = await enter(open_registry(database, planner, control.access))
+        client = await enter(
+            contextlib.aclosing(EngineClient(settings.engine_key, settings.engine_timeout_seconds))
+        )
+        fleet = await enter(_open_fleet(settings, client))
+        _add_gauges(metrics, fleet, planner, control.quotas)
+
+        gateway = Gateway(
+            access=control.access,
+            registry=registry,
+            planner=planner,
+            quotas=control.quotas,
+            fleet=fleet,
+            client=client,
+            metrics=metrics,
+            any_model=settings.any_model,
+            client_timeout_seconds=settings.client_timeout_seconds,
+        )
+        app = _bare_app()
+        for router in (inference_router(gateway), registry.router, control.router):
+            app.include_router(router)
+        _add_health(app)
+        yield app
+
+
+@contextlib.asynccontextmanager
+async def _open_fleet(settings: Settings, client: EngineClient) -> AsyncIterator[Fleet]:
+    async with contextlib.AsyncExitStack() as stack:
+        fleet = await stack.enter_async_context(contextlib.aclosing(Fleet(client)))
+        named = named_engines(settings.engine)
+        fleet.declare(named)
+        if settings.namespace:
+            # Imported here: the Kubernetes models take memory that a service outside a cluster can spare.
+            from maskwright.engines.kubernetes import discover
+
+            await stack.enter_async_context(
+                discover(settings.namespace, lambda found: fleet.declare(named + found))
+            )
+        await fleet.probe_all()
+        yield fleet
+
+
+def _bare_app() -> FastAPI:
+    app = FastAPI(
+        title="Maskwright",
+        version=version("maskwright"),
+        summary="An answer marked finished fits its schema; any other outcome says why.",
+        redoc_url=None,
+    )
+    render_errors(app)
+    generated = app.openapi
+
+    @cache
+    def openapi() -> dict[str, Any]:
+        # The inference routes read their own bodies, so FastAPI does not know their models.
+        _, requests = models_json_schema(
+            [(model, "validation") for model in REQUEST_MODELS], ref_template="#/components/schemas/{model}"
+        )
+        document = generated()
+        components = document.setdefault("components", {})
+        components.setdefault("schemas", {}).update(requests["$defs"])
+        components.setdefault("securitySchemes", {})["key"] = {"type": "http", "scheme": "bearer"}
+        return document | {"security": [{"key": []}]}
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    return app
+
+
+def _add_health(app: FastAPI) -> None:
+    @app.get("/healthz", tags=["Health"], openapi_extra={"security": []})
+    async def healthz() -> dict[str, str]:
+        """The process is alive."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["Health"], openapi_extra={"security": []})
+    async def readyz() -> dict[str, str]:
+        """The service has started. It stays ready through outages, so that callers get the cause."""
+        return {"status": "ok"}
+
+
+def _add_gauges(metrics: Metrics, fleet: Fleet, planner: Planner, quotas: Quotas) -> None:
+    def without_plugin(model: Model) -> int:
+        return sum(not (engine.plugin and engine.plugin.active) for engine in model.ready)
+
+    metrics.gauge(
+        "engines_ready",
+        "Engines that can take a request.",
+        ("model",),
+        lambda: [((model.spec.name,), len(model.ready)) for model in fleet.models],
+    )
+    metrics.gauge(
+        "engines_plugin_off",
+        "Ready engines whose plugin is missing or has switched itself off.",
+        ("model",),
+        lambda: [((model.spec.name,), without_plugin(model)) for model in fleet.models],
+    )
+    metrics.gauge("sandbox_queue", "Jobs waiting for a sandbox worker.", (), lambda: [((), planner.queued)])
+    metrics.gauge(
+        "quota_used",
+        "How much of a limit is in use.",
+        ("tenant", "limit"),
+        lambda: [((tenant, limit), used) for tenant, limit, used, _ in quotas.gauges()],
+    )
+    metrics.gauge(
+        "quota_limit",
+        "A tenant's limit.",
+        ("tenant", "limit"),
+        lambda: [((tenant, limit), allowed) for tenant, limit, _, allowed in quotas.gauges()],
+    )

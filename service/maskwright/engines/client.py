@@ -1,0 +1,107 @@
+"""HTTP to the engines."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import msgspec
+from aiohttp.http_exceptions import HttpProcessingError
+
+from maskwright.engines.wire import EngineFailure, Piece, Plugin, decode_piece
+
+CONNECT_SECONDS = 3
+PROBE_TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=CONNECT_SECONDS)
+# Under vLLM's 5 s, so that we never write to a connection that it is closing.
+KEEPALIVE_SECONDS = 3
+MAX_REPLY_BYTES = 64 * 2**20
+JSON_BODY = {"Content-Type": "application/json"}
+
+
+class EngineDown(EngineFailure):
+    """Nothing accepts connections at the engine's address."""
+
+
+@dataclass(frozen=True)
+class Description:
+    served_names: tuple[str, ...]
+    plugin: Plugin | None
+
+
+class _Card(msgspec.Struct):
+    id: str
+
+
+class _Cards(msgspec.Struct):
+    data: list[_Card]
+
+
+class EngineClient:
+    def __init__(self, key: str | None, silence_seconds: float) -> None:
+        self._silence_seconds = silence_seconds
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=silence_seconds),
+            headers={"Authorization": f"Bearer {key}"} if key else None,
+            skip_auto_headers=("Accept-Encoding", "User-Agent"),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+    async def generate(self, url: str, body: Mapping[str, Any]) -> AsyncGenerator[Piece]:
+        """The pieces of one answer. Closing the generator hangs up, which stops the engine's work."""
+        try:
+            async with self._session.post(
+                url, data=msgspec.json.encode(body), headers=JSON_BODY, allow_redirects=False
+            ) as reply:
+                if reply.status not in (200, 400, 422):
+                    raise EngineFailure(f"The engine answered with HTTP {reply.status}.")
+                if reply.status == 200 and body.get("stream"):
+                    async for data in _events(reply.content):
+                        yield decode_piece(data)
+                else:
+                    yield decode_piece(await _whole(reply.content))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+            raise EngineDown("The engine could not be reached.") from None
+        except TimeoutError:
+            raise EngineFailure(f"The engine sent nothing for {self._silence_seconds:g} s.") from None
+        except (aiohttp.ClientError, HttpProcessingError):
+            raise EngineFailure("The connection to the engine broke.") from None
+
+    async def describe(self, url: str) -> Description:
+        """What a healthy engine serves, and with which plugin."""
+        try:
+            await self._get(f"{url}/health")
+            cards = msgspec.json.decode(await self._get(f"{url}/v1/models") or b"", type=_Cards)
+            plugin = await self._get(f"{url}/maskwright/engine")
+            return Description(
+                tuple(card.id for card in cards.data),
+                msgspec.json.decode(plugin, type=Plugin) if plugin else None,
+            )
+        except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError) as error:
+            raise EngineFailure(str(error) or "it did not answer in time") from None
+
+    async def _get(self, url: str) -> bytes | None:
+        async with self._session.get(url, timeout=PROBE_TIMEOUT, allow_redirects=False) as reply:
+            if reply.status == 404:
+                return None
+            reply.raise_for_status()
+            return await _whole(reply.content)
+
+
+async def _whole(content: aiohttp.StreamReader) -> bytes:
+    body = bytearray()
+    while chunk := await content.readany():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise EngineFailure(f"The engine's reply is over {MAX_REPLY_BYTES} bytes.")
+    return bytes(body)
+
+
+async def _events(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    # Read past [DONE] to the end of the body, so that the connection can be used again.
+    while line := await content.readline(max_line_length=MAX_REPLY_BYTES):
+        if line.startswith(b"data:") and (data := line[5:].strip()) != b"[DONE]":
+            yield data

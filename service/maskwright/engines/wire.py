@@ -1,0 +1,167 @@
+"""What an engine sends, decoded into one shape for chat and completions, plain and streamed."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from maskwright.errors import InvalidRequest, MaskwrightError
+
+Count = Annotated[int, Meta(ge=0, le=2**32)]
+Seconds = Annotated[float, Meta(ge=0)]
+
+
+class EngineFailure(MaskwrightError):
+    """An engine died, went silent or made no sense. Another one may do better."""
+
+    status = 502
+    code = "engine_error"
+
+
+class Usage(Struct):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+class GrammarReport(Struct):
+    compile_seconds: Seconds
+    mask_seconds: Seconds
+    mask_buckets: Annotated[list[Count], Meta(min_length=15, max_length=15)]
+    forced_tokens: Count = 0
+    error: str | None = None
+
+
+class Function(Struct, omit_defaults=True):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class ToolCall(Struct, omit_defaults=True):
+    """A whole call, or in a stream a part of call number `index`."""
+
+    index: int | None = None
+    id: str | None = None
+    type: str | None = None
+    function: Function | None = None
+
+
+class Piece(Struct):
+    """Some of an answer. A plain reply is a single piece."""
+
+    content: str = ""
+    reasoning: str = ""
+    calls: list[ToolCall] = []
+    logprobs: Any = None
+    finish_reason: str | None = None
+    stop_string: str | None = None
+    usage: Usage | None = None
+    report: GrammarReport | None = None
+
+    @property
+    def visible(self) -> bool:
+        return bool(self.content or self.reasoning or self.calls or self.logprobs)
+
+
+class Plugin(Struct):
+    """The reply to `GET /maskwright/engine`."""
+
+    active: bool
+    tool_parser: str | None = None
+    tools_constrained: bool = False
+    reasoning_parser: str | None = None
+
+
+class _Message(Struct):
+    content: str | None = None
+    reasoning: str | None = None
+    tool_calls: list[ToolCall] | None = None
+
+
+class _Choice(Struct):
+    message: _Message | None = None
+    delta: _Message | None = None
+    text: str | None = None
+    logprobs: Any = None
+    finish_reason: Literal["stop", "length", "tool_calls", "abort", "error", "repetition"] | None = None
+    stop_reason: int | str | None = None
+
+
+class _Reports(Struct):
+    version: int
+    # Left undecoded until the version is known: a pod may run a newer plugin than the service.
+    choices: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+class _Extras(Struct):
+    grammar_report: _Reports | None = None
+
+
+class _Details(Struct):
+    cached_tokens: Count | None = None
+    reasoning_tokens: Count | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: Count = 0
+    completion_tokens: Count = 0
+    prompt_tokens_details: _Details | None = None
+    completion_tokens_details: _Details | None = None
+
+    def flat(self) -> Usage:
+        cached = self.prompt_tokens_details and self.prompt_tokens_details.cached_tokens
+        reasoning = self.completion_tokens_details and self.completion_tokens_details.reasoning_tokens
+        return Usage(self.prompt_tokens, self.completion_tokens, cached or 0, reasoning or 0)
+
+
+class _Error(Struct):
+    message: str = ""
+    code: int | str | None = None
+    param: str | None = None
+
+
+class _Reply(Struct):
+    choices: list[_Choice] = []
+    usage: _Usage | None = None
+    kv_transfer_params: _Extras | None = None
+    error: _Error | None = None
+
+
+_replies = msgspec.json.Decoder(_Reply)
+_reports = msgspec.json.Decoder(dict[str, GrammarReport])
+
+
+def decode_piece(data: bytes) -> Piece:
+    try:
+        reply = _replies.decode(data)
+        report = _report_in(reply)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise EngineFailure("The engine's reply was not a completion.") from None
+    if error := reply.error:
+        if error.code in (400, 422):
+            raise InvalidRequest(error.message, param=error.param)
+        # An engine's own message may quote generated text, so it is not passed on.
+        raise EngineFailure(f"The engine reported an error (code {error.code}).")
+    usage = reply.usage.flat() if reply.usage else None
+    if not reply.choices:
+        return Piece(usage=usage)
+    choice = reply.choices[0]
+    if choice.finish_reason in ("abort", "error") and not (report and report.error):
+        raise EngineFailure("The engine abandoned the request.")
+    message = choice.message or choice.delta or _Message(choice.text)
+    return Piece(
+        content=message.content or "",
+        reasoning=message.reasoning or "",
+        calls=message.tool_calls or [],
+        logprobs=choice.logprobs,
+        finish_reason="length" if choice.finish_reason == "repetition" else choice.finish_reason,
+        stop_string=choice.stop_reason if isinstance(choice.stop_reason, str) else None,
+        usage=usage,
+        report=report,
+    )
+
+
+def _report_in(reply: _Reply) -> GrammarReport | None:
+    reports = reply.kv_transfer_params and reply.kv_transfer_params.grammar_report
+    return _reports.decode(reports.choices).get("0") if reports and reports.version == 1 else None

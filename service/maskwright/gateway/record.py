@@ -1,0 +1,96 @@
+"""What one request leaves behind: its metrics and one log line, with no prompt or answer text."""
+
+import logging
+import time
+
+import msgspec
+
+from maskwright.engines import Engine, GrammarReport, Usage
+from maskwright.errors import MaskwrightError
+from maskwright.gateway.job import Planned
+from maskwright.gateway.verdict import Judgement
+from maskwright.metrics import UNKNOWN, Metrics
+from maskwright.quotas import OverQuota
+
+log = logging.getLogger("maskwright.request")
+
+MAX_POINTER = 200
+
+
+class Record:
+    def __init__(self, metrics: Metrics, request_id: str, route: str) -> None:
+        self._metrics, self._route = metrics, route
+        self._start = time.perf_counter()
+        self.request_id = request_id
+        self.tenant = self.model = UNKNOWN
+        self.status = 200
+        self.usage = Usage()
+        self._error: str | None = None
+        self._pod: str | None = None
+        self._judgement: Judgement | None = None
+
+    def routed(self, engine: Engine) -> None:
+        self.model, self._pod = engine.model, engine.url
+
+    def first_token(self) -> None:
+        self._metrics.first_token.labels(self.model, self.tenant).observe(time.perf_counter() - self._start)
+
+    def retried(self, model: str, reason: str) -> None:
+        self._metrics.retries.labels(model, self.tenant, reason).inc()
+
+    def charged(self, usage: Usage, *, with_prompt: bool) -> None:
+        self.usage.completion_tokens += usage.completion_tokens
+        self.usage.reasoning_tokens += usage.reasoning_tokens
+        if with_prompt:
+            self.usage.prompt_tokens += usage.prompt_tokens
+            self.usage.cached_tokens += usage.cached_tokens
+
+    def reported(self, model: str, planned: Planned | None, report: GrammarReport) -> None:
+        labels = (model, self.tenant, self._subject(planned))
+        self._metrics.compile.labels(*labels, "engine").observe(report.compile_seconds)
+        self._metrics.mask.add(labels, report.mask_buckets, report.mask_seconds)
+        self._metrics.forced_tokens.labels(model, self.tenant).inc(report.forced_tokens)
+
+    def judged(self, model: str, judgement: Judgement) -> None:
+        subject = "" if judgement.outcome == "unconstrained" else self._subject(judgement.planned)
+        self._metrics.outputs.labels(model, self.tenant, subject, judgement.outcome).inc()
+        if judgement.outcome == "mask_error":
+            self._metrics.mask_errors.labels(model, self.tenant, subject, judgement.reason).inc()
+        # With several choices, the log line tells of one that went wrong.
+        if self._judgement is None or judgement.outcome != "valid":
+            self._judgement = judgement
+
+    def failed(self, error: MaskwrightError) -> None:
+        self.status, self._error = error.status, error.code
+        if isinstance(error, OverQuota):
+            self._metrics.quota_rejections.labels(self.model, self.tenant, error.limit).inc()
+
+    def close(self) -> None:
+        seconds = time.perf_counter() - self._start
+        metrics, who, usage = self._metrics, (self.model, self.tenant), self.usage
+        metrics.requests.labels(*who, self._route, self.status).inc()
+        metrics.duration.labels(*who, self._route).observe(seconds)
+        if usage.prompt_tokens or usage.completion_tokens:
+            metrics.tokens.labels(*who, "prompt").inc(usage.prompt_tokens)
+            metrics.tokens.labels(*who, "completion").inc(usage.completion_tokens)
+        judged = self._judgement
+        line = {
+            "id": self.request_id,
+            "route": self._route,
+            "status": self.status,
+            "error": self._error,
+            "tenant": self.tenant,
+            "model": self.model,
+            "subject": judged and judged.planned and judged.planned.name,
+            "pod": self._pod,
+            "verdict": judged and judged.outcome,
+            "reason": judged and judged.reason,
+            "pointer": judged and judged.violation and judged.violation.pointer[:MAX_POINTER],
+            "prompt_tokens": usage.prompt_tokens,
+            "completion_tokens": usage.completion_tokens,
+            "seconds": round(seconds, 4),
+        }
+        log.info("%s", msgspec.json.encode(line).decode())
+
+    def _subject(self, planned: Planned | None) -> str:
+        return self._metrics.subject_label(self.tenant, planned and planned.subject)

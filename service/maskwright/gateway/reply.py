@@ -1,0 +1,111 @@
+"""The connection to the caller."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from starlette.types import Receive, Send
+
+from maskwright.engines import Piece
+from maskwright.errors import MaskwrightError
+from maskwright.gateway.answer import Answer
+from maskwright.gateway.apis.writer import Writer
+from maskwright.gateway.record import Record
+
+STREAM_HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+
+
+class CallerLeft(MaskwrightError):
+    status = 499  # nginx's, for the log and the metrics: nobody is there to get it
+    code = "caller_left"
+
+
+class Reply:
+    """A stream begins with its first text, so that whatever fails before then gets a real status."""
+
+    def __init__(self, send: Send, record: Record, patience: float) -> None:
+        self._send, self._record, self._patience = send, record, patience
+        self._writer: Writer | None = None
+        self._streaming = False
+        self._turn = asyncio.Lock()
+        self.headers: Mapping[str, str] = {}
+
+    def write_with(self, writer: Writer) -> None:
+        self._writer = writer
+
+    @property
+    def writer(self) -> Writer:
+        assert self._writer, "nothing is generated before a writer is chosen"
+        return self._writer
+
+    async def piece(self, index: int, piece: Piece) -> None:
+        async with self._turn:
+            await self._write(await self._opening() + self.writer.piece(index, piece))
+
+    async def finish(self, index: int, answer: Answer) -> None:
+        async with self._turn:
+            await self._write(await self._opening() + self.writer.finish(index, answer))
+
+    async def end(self, answers: Sequence[Answer]) -> None:
+        if self._streaming:
+            await self._write(self.writer.end(answers, self._record.usage), more=False)
+        else:
+            await self._json(200, self.writer.whole(answers, self._record.usage), self.headers)
+
+    async def fail(self, error: MaskwrightError) -> None:
+        if self._streaming:
+            await self._write(self.writer.error(error), more=False)
+        else:
+            await self._json(error.status, error.envelope(), {**self.headers, **error.headers})
+
+    async def _opening(self) -> bytes:
+        if self._streaming:
+            return b""
+        await self._start(200, {**self.headers, **STREAM_HEADERS})
+        self._streaming = True
+        self._record.first_token()
+        return self.writer.begin()
+
+    async def _json(self, status: int, content: Any, headers: Mapping[str, str]) -> None:
+        body = msgspec.json.encode(content)
+        await self._start(
+            status, {**headers, "Content-Type": "application/json", "Content-Length": str(len(body))}
+        )
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def _start(self, status: int, headers: Mapping[str, str]) -> None:
+        raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+        await self._send({"type": "http.response.start", "status": status, "headers": raw})
+
+    async def _write(self, data: bytes, *, more: bool = True) -> None:
+        try:
+            async with asyncio.timeout(self._patience):
+                await self._send({"type": "http.response.body", "body": data, "more_body": more})
+        except TimeoutError:
+            raise CallerLeft("The caller stopped reading.") from None
+
+
+class HangUp:
+    """Ends the work inside it, with `CallerLeft`, as soon as the caller disconnects."""
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
+        self._left = False
+
+    def __enter__(self) -> None:
+        work = asyncio.current_task()
+        assert work
+        self._work = work
+        self._watch = asyncio.create_task(self._cancel_on_disconnect())
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._watch.cancel()
+        if self._left and self._work.uncancel() == 0 and kind is asyncio.CancelledError:
+            raise CallerLeft("The caller hung up.")
+
+    async def _cancel_on_disconnect(self) -> None:
+        # The body has been read, so the only message left is the disconnect.
+        await self._receive()
+        self._left = True
+        self._work.cancel()

@@ -1,0 +1,65 @@
+"""The OpenAI-compatible routes."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from maskwright.gateway.apis.chat import ChatRequest, ChatWriter
+from maskwright.gateway.apis.completions import CompletionRequest, CompletionWriter
+from maskwright.gateway.apis.responses import ResponsesRequest
+from maskwright.gateway.apis.responses_writer import ResponsesWriter
+from maskwright.gateway.exchange import Api, Exchange, Gateway
+from maskwright.gateway.routing import find_route, routes_of
+
+APIS = {
+    "/v1/chat/completions": Api("chat", ChatRequest, ChatWriter),
+    "/v1/completions": Api("completions", CompletionRequest, CompletionWriter),
+    "/v1/responses": Api("responses", ResponsesRequest, ResponsesWriter),
+}
+REQUEST_MODELS = [api.request for api in APIS.values()]
+
+OUTCOMES: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": "OpenAI's reply. Each constrained choice carries a verdict under `maskwright`.",
+        "content": {"application/json": {}, "text/event-stream": {}},
+    },
+    400: {"description": "A bad field or constraint, named in `error.param`."},
+    401: {"description": "No key, or an unknown one."},
+    404: {"description": "An unknown model or subject."},
+    422: {"description": "`output_invalid` or `mask_error`."},
+    429: {"description": "Over a quota."},
+    502: {"description": "Every engine that was tried failed."},
+    503: {"description": "No ready engine."},
+}
+
+
+def inference_router(gateway: Gateway) -> APIRouter:
+    router = APIRouter(tags=["Inference"])
+
+    def add(path: str, api: Api) -> None:
+        async def infer() -> Response:
+            return Exchange(gateway, api)
+
+        schema = {"$ref": f"#/components/schemas/{api.request.__name__}"}
+        body = {"required": True, "content": {"application/json": {"schema": schema}}}
+        router.post(path, name=api.name, responses=OUTCOMES, openapi_extra={"requestBody": body})(infer)
+
+    for path, api in APIS.items():
+        add(path, api)
+
+    @router.get("/v1/models")
+    async def list_models(request: Request) -> dict[str, Any]:
+        """The models and aliases that this key may use."""
+        caller = await gateway.access.authenticate(request.headers, None)
+        return {"object": "list", "data": [_card(route.name) for route in routes_of(gateway.fleet, caller)]}
+
+    @router.get("/v1/models/{model:path}")
+    async def get_model(request: Request, model: str) -> dict[str, Any]:
+        caller = await gateway.access.authenticate(request.headers, None)
+        return _card(find_route(gateway.fleet, caller, model, any_model=gateway.any_model).name)
+
+    return router
+
+
+def _card(name: str) -> dict[str, Any]:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "maskwright"}

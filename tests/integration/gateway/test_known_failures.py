@@ -1,0 +1,122 @@
+"""Requests that have gone wrong on other servers, on real vLLM. Model-written, after public bug reports.
+
+The small model does not reason and has one end token. For those cases the request that we send is tested in
+test_requests.py, and the grammar in the plugin's tests.
+"""
+
+import json
+import re
+
+import pytest
+
+from tests.support.requests import CHAT, chat, closed_object, fitting, tool
+
+FERRY = "The ferry leaves pier C in 25 minutes. Give the pier and the wait."
+DEPARTURE = closed_object(pier={"type": "string"}, minutes={"type": "integer"})
+
+
+def choice_for(real, prompt, **fields):
+    reply = real.http.post(CHAT, json=chat(prompt, **{"temperature": 0, **fields}))
+    assert reply.status_code == 200, reply.text
+    return reply.json()["choices"][0] | {"usage": reply.json()["usage"]}
+
+
+def finished_document(choice):
+    assert (choice["finish_reason"], choice["maskwright"]["valid"]) == ("stop", True)
+    return json.loads(choice["message"]["content"])
+
+
+def test_a_description_reaches_the_prompt(real):
+    def prompt_tokens(**described):
+        schema = closed_object(bake={"type": "integer", **described})
+        return choice_for(real, "The loaf bakes for two hours.", **fitting(schema), max_tokens=1)["usage"]
+
+    rule = "Baking time in minutes, never in hours. " * 10
+    assert prompt_tokens(description=rule)["prompt_tokens"] > prompt_tokens()["prompt_tokens"] + 70
+
+
+def test_a_run_of_digits_is_bounded(real):
+    schema = closed_object(share={"type": "number", "minimum": 0, "maximum": 1})
+    prompt = "Give one third as a decimal, as exactly as you can."
+    assert 0 <= finished_document(choice_for(real, prompt, **fitting(schema), max_tokens=400))["share"] <= 1
+
+
+def test_a_run_of_whitespace_is_bounded(real):
+    schema = closed_object(department={"type": "string", "enum": ["billing", "repairs"]})
+    choice = choice_for(real, "qq 7731 zz", **fitting(schema), max_tokens=800)
+    assert finished_document(choice)["department"] in ("billing", "repairs")
+    assert choice["usage"]["completion_tokens"] < 20
+
+
+def test_an_empty_schema_gives_a_finished_value(real):
+    choice = choice_for(real, "List 3 uses of vinegar.", structured_outputs={"json": {}}, max_tokens=400)
+    assert finished_document(choice) is not ...
+
+
+def test_gbnf_with_bars_and_colons_is_not_taken_for_lark(real):
+    grammar = 'root ::= side " wins " score\nside ::= "home" | "away"\nscore ::= [0-9] ":" [0-9]\n'
+    choice = choice_for(
+        real, "The visitors won two to one. Report it.", structured_outputs={"grammar": grammar}
+    )
+    assert re.fullmatch(r"(home|away) wins \d:\d", choice["message"]["content"])
+
+
+def test_json_mode_needs_no_schema(real):
+    form = {"type": "json_object"}
+    choice = choice_for(real, "Describe a teapot in JSON.", response_format=form, max_tokens=200)
+    assert isinstance(finished_document(choice), dict)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"guided_json": DEPARTURE},
+        fitting(DEPARTURE),
+        fitting(DEPARTURE) | {"chat_template_kwargs": {"enable_thinking": False}},
+    ],
+    ids=["the removed guided_json", "ends on an end token", "thinking off"],
+)
+def test_the_document_is_in_the_content_and_complete(real, fields):
+    assert list(finished_document(choice_for(real, FERRY, **fields, max_tokens=80))) == ["pier", "minutes"]
+
+
+def test_a_bare_type_name_is_pointed_at(real):
+    schema = {"type": "object", "properties": {"pier": {"type": "string"}, "minutes": "integer"}}
+    reply = real.http.post(CHAT, json=chat(FERRY, **fitting(schema)))
+    assert reply.status_code == 400
+    assert "/properties/minutes" in reply.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"stop": ["minutes"]}], ids=["alone", "with a stop string"])
+def test_a_pod_that_cannot_think_and_fit_a_schema_says_so(real, fields):
+    body = chat(FERRY, **fitting(DEPARTURE), chat_template_kwargs={"enable_thinking": True}, **fields)
+    reply = real.http.post(CHAT, json=body)
+    assert reply.status_code == 400
+    assert "no reasoning parser" in reply.json()["error"]["message"]
+
+
+def test_a_strict_named_tool_is_called(real):
+    percent = {"type": "integer", "minimum": 0, "maximum": 100}
+    lamp = tool("set_lamp", closed_object(place={"type": "string"}, percent=percent), strict=True)
+    named = {"type": "function", "function": {"name": "set_lamp"}}
+    choice = choice_for(
+        real, "Dim the hallway lamp to 30 percent.", tools=[lamp], tool_choice=named, max_tokens=120
+    )
+    (call,) = choice["message"]["tool_calls"]
+    assert list(json.loads(call["function"]["arguments"])) == ["place", "percent"]
+
+
+def test_beside_an_answer_schema_the_model_may_answer_or_call(real):
+    fields = {
+        "tools": [tool("count_stock", closed_object(article={"type": "string", "maxLength": 12}))],
+        "parallel_tool_calls": False,
+        "max_tokens": 150,
+        **fitting(closed_object(in_stock={"type": "integer"})),
+    }
+    prompt = "Look up how many spare fuses we hold."
+    # The first token decides which: 107 is "{" and 44 is "<" in this model's vocabulary.
+    answered = choice_for(real, prompt, **fields, logit_bias={"44": -100})
+    called = choice_for(real, prompt, **fields, logit_bias={"44": 20})
+    assert list(finished_document(answered)) == ["in_stock"]
+    assert (called["finish_reason"], called["maskwright"]["valid"]) == ("tool_calls", True)
+    assert list(json.loads(called["message"]["tool_calls"][0]["function"]["arguments"])) == ["article"]

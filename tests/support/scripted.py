@@ -1,0 +1,184 @@
+"""A stand-in for an engine, for faults and timing only. It generates nothing: it follows a script.
+
+A prompt that is `script:` and a JSON object overrides the flags for that request:
+
+    texts    the answer of each attempt, the last one repeating
+    finish   the finish reason
+    calls    [name, arguments] pairs
+    delay    seconds before each piece
+    repeat   how often the text is sent
+    fault    die, hang, garbage, abort, end or 500, striking `after` that many pieces
+    error    the cause of a mask error
+"""
+
+import argparse
+import asyncio
+import collections
+import contextlib
+import json
+
+from aiohttp import web
+
+DOCUMENT = '{"name": "Ada Lovelace", "age": 36}'
+PIECE = 4
+PROMPT_TOKENS = 10
+
+
+def script(**fields):
+    return "script:" + json.dumps(fields)
+
+
+class ScriptedEngine:
+    def __init__(self, flags):
+        self.flags = flags
+        self.open = self.served = 0
+        self.bodies = collections.deque(maxlen=50)
+        self.slots = asyncio.Semaphore(flags.slots) if flags.slots else contextlib.nullcontext()
+
+    def app(self):
+        app = web.Application(client_max_size=2**26)
+        app.router.add_post("/v1/chat/completions", self.generate)
+        app.router.add_post("/v1/completions", self.generate)
+        plugin = {
+            "version": 1,
+            "active": True,
+            "tool_parser": self.flags.tool_parser,
+            "tools_constrained": self.flags.tool_parser == "hermes",
+            "reasoning_parser": self.flags.reasoning_parser,
+        }
+        pages = {
+            "/health": dict,
+            "/v1/models": lambda: {"data": [{"id": self.flags.model}]},
+            "/state": lambda: {"open": self.open, "served": self.served, "bodies": list(self.bodies)},
+        }
+        if not self.flags.no_plugin:
+            pages["/maskwright/engine"] = lambda: plugin
+
+        async def page(request):
+            return web.json_response(pages[request.path]())
+
+        for path in pages:
+            app.router.add_get(path, page)
+        return app
+
+    async def generate(self, request):
+        body = await request.json()
+        self.bodies.append(body)
+        self.open += 1
+        self.served += 1
+        try:
+            async with self.slots:
+                return await Performance(request, body, self.flags).play()
+        finally:
+            self.open -= 1
+
+
+class Performance:
+    def __init__(self, request, body, flags):
+        self.request, self.body, self.flags = request, body, flags
+        prompt = body["messages"][-1].get("content") if "messages" in body else body["prompt"]
+        scripted = isinstance(prompt, str) and prompt.startswith("script:")
+        self.script = {
+            "delay": flags.delay,
+            "fault": flags.fault,
+            **(json.loads(prompt[7:]) if scripted else {}),
+        }
+        texts = self.script.get("texts", ["" if "calls" in self.script else DOCUMENT])
+        draw = int(body.get("request_id", "0").rpartition("-")[2])
+        self.text = texts[min(draw, len(texts) - 1)]
+        self.pieces = [self.text[i : i + PIECE] for i in range(0, len(self.text), PIECE)]
+        self.calls = [
+            {
+                "index": i,
+                "id": f"call_{i}",
+                "type": "function",
+                "function": {"name": name, "arguments": arguments},
+            }
+            for i, (name, arguments) in enumerate(self.script.get("calls", ()))
+        ]
+
+    async def play(self):
+        if self.script["fault"] == "500":
+            return web.json_response({"error": {"message": "scripted", "code": 500}}, status=500)
+        if self.body.get("stream"):
+            return await self.stream()
+        if self.script["delay"]:
+            await asyncio.sleep(self.script["delay"] * len(self.pieces))
+        if self.script["fault"]:
+            return web.Response(body=await self.strike("message"))
+        return web.json_response(self.reply("message", self.text, len(self.pieces), last=True))
+
+    async def stream(self):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        pieces = self.pieces * self.script.get("repeat", 1)
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(self.request)
+            for sent, piece in enumerate(pieces):
+                if self.script["fault"] and sent == self.script.get("after", 0):
+                    if data := await self.strike("delta"):
+                        await response.write(b"data: %b\n\n" % data)
+                    return response
+                if self.script["delay"]:
+                    await asyncio.sleep(self.script["delay"])
+                await response.write(
+                    b"data: %b\n\n" % json.dumps(self.reply("delta", piece, sent + 1)).encode()
+                )
+            last = json.dumps(self.reply("delta", "", len(pieces), last=True)).encode()
+            await response.write(b"data: %b\n\ndata: [DONE]\n\n" % last)
+        return response
+
+    async def strike(self, key):
+        match self.script["fault"]:
+            case "die":
+                self.request.transport.abort()
+            case "hang":
+                await asyncio.sleep(600)
+            case "garbage":
+                return b'{"choices": [\xff<html>'
+            case "abort":
+                return json.dumps({"choices": [{key: {}, "finish_reason": "abort"}]}).encode()
+        return b""
+
+    def reply(self, key, text, tokens, last=False):
+        choice = {key: {"content": text}} if "messages" in self.body else {"text": text}
+        reply = {"choices": [choice], "usage": {"prompt_tokens": PROMPT_TOKENS, "completion_tokens": tokens}}
+        if not last:
+            return reply
+        error = self.script.get("error")
+        choice["finish_reason"] = self.script.get("finish", "tool_calls" if self.calls else "stop")
+        if error:
+            choice["finish_reason"] = "abort"
+        if self.calls:
+            choice[key]["tool_calls"] = self.calls
+        if not self.flags.no_plugin and ("structured_outputs" in self.body or "tools" in self.body):
+            report = {
+                "compile_seconds": 0.001,
+                "mask_seconds": tokens * 2e-5,
+                "mask_buckets": [0, 0, tokens] + [0] * 12,
+                "forced_tokens": 0,
+                "error": error,
+            }
+            reply["kv_transfer_params"] = {"grammar_report": {"version": 1, "choices": {"0": report}}}
+        return reply
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--model", default="scripted")
+    parser.add_argument("--delay", type=float, default=0)
+    parser.add_argument("--slots", type=int, help="requests served at once; the rest queue")
+    parser.add_argument("--fault")
+    parser.add_argument("--no-plugin", action="store_true")
+    parser.add_argument("--tool-parser", default="hermes")
+    parser.add_argument("--reasoning-parser")
+    flags = parser.parse_args()
+    app = ScriptedEngine(flags).app()
+    web.run_app(
+        app, host=flags.host, port=flags.port, access_log=None, handler_cancellation=True, backlog=2048
+    )
+
+
+if __name__ == "__main__":
+    main()
