@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from maskwright.cli.bench import bench
+from maskwright.cli.check import check
 from maskwright.cli.operator import operator
 from maskwright.cli.serve import serve
 from maskwright.cli.up import up
@@ -34,4 +35,5 @@ def main() -> None:
 app.command()(up)
 app.command()(serve)
 app.command()(operator)
+app.command()(check)
 app.command()(bench)

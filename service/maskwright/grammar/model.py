@@ -80,6 +80,8 @@ class Plan:
     # The schema as written with its references bundled in, as JSON text: what a prompt shows.
     shown: str | None = None
     has_descriptions: bool = False
+    # The same documents in draft 2020-12, with every reference into `$defs`, as JSON text.
+    normalized: str | None = None
     # The longest answer that is surely quick to validate, and so need not go to the sandbox.
     quick_answer_length: int = 0
 

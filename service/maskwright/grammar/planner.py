@@ -96,5 +96,5 @@ def _remember(cache: LRUCache[Key, Plan] | TTLCache[Key, Plan], key: Key, plan: 
 
 def _weight(plan: Plan) -> int:
     """Roughly its bytes in memory."""
-    texts = len(plan.constraint or "") + len(plan.shown or "") + plan.source.size
+    texts = len(plan.constraint or "") + len(plan.shown or "") + len(plan.normalized or "") + plan.source.size
     return 1000 + texts + 400 * len(plan.findings)

@@ -58,6 +58,7 @@ def _plan_schema(constraint: Constraint, style: Style, limits: Limits) -> Plan:
         tuple(Finding(note.pointer, note.message) for note in notes[:MAX_FINDINGS]),
         shown,
         has_descriptions='"description":"' in shown,
+        normalized=dumps(graph.to_schema()),
         quick_answer_length=quick_answer_length(constraint, graph),
     )
 

@@ -44,10 +44,9 @@ class Sandbox:
     def queued(self) -> int:
         return self._turns.waiting()
 
-    async def start(self, workers: int | None = None) -> None:
-        """Starts workers ahead of need; one that is missing later is started by the job that lacks it."""
-        for worker in await asyncio.gather(*(self._spawn() for _ in range(workers or self._limits.workers))):
-            self._idle.append(worker)
+    async def start(self) -> None:
+        """Starts the workers ahead of need. Otherwise each is started by the first job that lacks one."""
+        self._idle += await asyncio.gather(*(self._spawn() for _ in range(self._limits.workers)))
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -115,8 +114,8 @@ class Sandbox:
             self._turns.give_back(tenant)
 
     async def _spawn(self) -> Process:
-        limits = self._limits
-        program = f"from maskwright.grammar.worker import main; main({limits.plan_seconds}, {limits.memory_megabytes})"
+        limits = f"{self._limits.plan_seconds}, {self._limits.memory_megabytes}"
+        program = f"from maskwright.grammar.worker import main; main({limits})"
         try:
             # It gets no credentials, and its own session keeps a Ctrl-C from ending it during a drain.
             worker = await asyncio.create_subprocess_exec(

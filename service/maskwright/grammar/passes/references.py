@@ -97,8 +97,8 @@ def resolve(reference: str, scope: Scope, pointer: str) -> Place:
     else:
         raise Refusal(
             pointer,
-            f"{name[:200]!r} is outside the schema, and nothing is fetched; copy it into $defs, or register it "
-            "and refer to it as maskwright:SUBJECT@VERSION",
+            f"{name[:200]!r} is outside the schema, and nothing is fetched; copy it into $defs, or register "
+            "it and refer to it as maskwright:SUBJECT@VERSION",
         )
     for start in starts:
         if target := _follow(start, unquote(fragment)):

@@ -125,7 +125,7 @@ class Solver(Context):
         )
 
     def _give_up(self, shapes: list[Shape], pointer: str) -> list[Shape]:
-        why = f"with the keywords around it this makes more cases than {self.limits.describe('max_alternatives')}"
+        why = f"in its place this makes more cases than {self.limits.describe('max_alternatives')}"
         note = checked(pointer, why, "write the cases that you need as one anyOf")
         return [noted(shape, note) for shape in shapes]
 

@@ -164,7 +164,7 @@ def _conjuncts(regex: Regex) -> list[Regex]:
 
 def _plain(regex: Regex) -> str | None:
     """Its text, if it asserts nothing but `^` and `$`, and those only at the ends of its alternatives."""
-    written = []
+    written: list[str] = []
     pending = [_parts(regex)]
     while pending:
         if len(written) > MAX_DISTRIBUTED:
