@@ -1,0 +1,179 @@
+"""Several schemas in one namespace of definitions, so that parts of each can be combined and tested."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import jsonschema_rs
+from jsonschema_rs import canonical
+
+from maskwright.grammar.model import Json
+from maskwright.grammar.patterns.translation import portable
+
+Node = dict[str, Any] | bool
+
+_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas"})
+_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
+_SINGLES = frozenset(
+    {"additionalProperties", "unevaluatedProperties", "propertyNames", "items", "unevaluatedItems"}
+    | {"contains", "not", "if", "then", "else"}
+)
+_DEFINITION = "#/$defs/"
+_DEEPEST_IN_PLACE = 30
+
+
+def map_children(node: dict[str, Any], change: Callable[[Node], Any]) -> dict[str, Any]:
+    changed = dict(node)
+    for keyword, value in node.items():
+        if keyword in _MAPS:
+            changed[keyword] = {name: change(value[name]) for name in value}
+        elif keyword in _LISTS:
+            changed[keyword] = list(map(change, value))
+        elif keyword in _SINGLES:
+            changed[keyword] = change(value)
+    return changed
+
+
+def identity(value: Json) -> str:
+    """Equal for equal JSON values. Python's own equality takes `true` for 1."""
+    return canonical.json.to_string(value)
+
+
+def _children(node: dict[str, Any]) -> dict[tuple[str, str | int | None], Node]:
+    children: dict[tuple[str, str | int | None], Node] = {}
+    for keyword, value in node.items():
+        if keyword in _MAPS:
+            children.update(((keyword, name), child) for name, child in value.items())
+        elif keyword in _LISTS:
+            children.update(((keyword, index), child) for index, child in enumerate(value))
+        elif keyword in _SINGLES:
+            children[keyword, None] = value
+    return children
+
+
+def _walk(roots: list[Node]) -> Iterator[dict[str, Any]]:
+    pending = list(roots)
+    while pending:
+        if isinstance(node := pending.pop(), dict):
+            yield node
+            pending += _children(node).values()
+
+
+def _usable(node: dict[str, Any]) -> dict[str, Any]:
+    """The node as validation reads it, without what belongs to a whole document."""
+    usable = {keyword: node[keyword] for keyword in node if keyword not in ("$defs", "$schema", "x-guidance")}
+    if "pattern" in node:
+        usable["pattern"] = portable(node["pattern"])
+    if "patternProperties" in node:
+        usable["patternProperties"] = {
+            portable(key): value for key, value in node["patternProperties"].items()
+        }
+    if "required" in node:
+        usable["required"] = list(dict.fromkeys(node["required"]))
+    return usable
+
+
+def _own_keywords(node: dict[str, Any]) -> str:
+    own = {keyword: node[keyword] for keyword in node.keys() - _MAPS - _LISTS - _SINGLES}
+    return identity({**own, "$ref": "$ref" in node})
+
+
+class Space:
+    def __init__(self) -> None:
+        self._definitions: dict[str, Node] = {}
+        self._same: set[tuple[str, str]] = set()
+        # With the nodes themselves, which keeps their ids from being reused.
+        self._validators: dict[tuple[int, ...], tuple[list[Node], jsonschema_rs.Validator]] = {}
+        self._patterns: dict[str, Node] = {}
+
+    def add(self, schema: Json) -> Node:
+        """Take in a self-contained schema, and return its root. What is used only once is put in place."""
+        if isinstance(schema, bool):
+            return schema
+        bodies = {_DEFINITION + name: body for name, body in schema.get("$defs", {}).items()}
+        uses = Counter(node["$ref"] for node in _walk([schema, *bodies.values()]) if "$ref" in node)
+        names: dict[str, str] = {}
+        pending: list[str] = []
+        first_number = len(self._definitions)
+
+        def copy(node: Node, depth: int) -> Node:
+            if isinstance(node, bool):
+                return node
+            copied = _usable(map_children(node, lambda child: copy(child, depth + 1)))
+            if reference := node.get("$ref"):
+                if len(copied) == 1 and uses[reference] == 1 and depth < _DEEPEST_IN_PLACE:
+                    return copy(bodies[reference], depth + 1)
+                if reference not in names:
+                    names[reference] = f"{_DEFINITION}d{first_number + len(names)}"
+                    pending.append(reference)
+                copied["$ref"] = names[reference]
+            return copied
+
+        root = copy(schema, 0)
+        for reference in pending:  # It grows as definitions are copied.
+            self._definitions[names[reference]] = copy(bodies[reference], 0)
+        return root
+
+    def target(self, reference: str) -> Node:
+        return self._definitions[reference]
+
+    def same(self, left: Node, right: Node) -> bool:
+        """Whether two schemas are written alike, apart from order and the names of definitions."""
+        pending, assumed = [(left, right)], set()
+        while pending:
+            one, other = pending.pop()
+            if isinstance(one, bool) or isinstance(other, bool):
+                if one is not other:
+                    return False
+                continue
+            if one.keys() != other.keys() or _own_keywords(one) != _own_keywords(other):
+                return False
+            ones, others = _children(one), _children(other)
+            if ones.keys() != others.keys():
+                return False
+            pending += [(child, others[place]) for place, child in ones.items()]
+            if (
+                "$ref" in one
+                and (pair := (one["$ref"], other["$ref"])) not in assumed
+                and pair not in self._same
+            ):
+                assumed.add(pair)
+                pending.append((self.target(pair[0]), self.target(pair[1])))
+        self._same |= assumed
+        return True
+
+    def admits(self, nodes: Iterable[Node], value: Json) -> bool:
+        nodes = list(nodes)
+        key = tuple(map(id, nodes))
+        if key not in self._validators:
+            validator = jsonschema_rs.Draft202012Validator(
+                self._document(nodes), validate_formats=True, offline=True
+            )
+            self._validators[key] = nodes, validator
+        return self._validators[key][1].is_valid(value)
+
+    def matches(self, pattern: str, name: str) -> bool:
+        return self.admits([self._patterns.setdefault(pattern, {"pattern": pattern})], name)
+
+    def covers(self, reader: Node, writers: Iterable[Node]) -> bool:
+        """Whether jsonschema-rs's algebra proves it. That is complete for most leaves, but slow on trees."""
+        try:
+            wide, narrow = (
+                jsonschema_rs.canonicalize(self._document(nodes), validate_formats=True, offline=True)
+                for nodes in ([reader], list(writers))
+            )
+            return wide.covers(narrow) == canonical.Containment.YES
+        except canonical.CanonicalizationError:
+            return False
+
+    def _document(self, nodes: list[Node]) -> dict[str, Any]:
+        """All of the nodes as one schema, with just the definitions that they reach."""
+        definitions: dict[str, Node] = {}
+        pending = list(nodes)
+        while pending:
+            if isinstance(node := pending.pop(), dict):
+                pending += _children(node).values()
+                if "$ref" in node and (name := node["$ref"].removeprefix(_DEFINITION)) not in definitions:
+                    definitions[name] = self.target(node["$ref"])
+                    pending.append(definitions[name])
+        return {"allOf": nodes or [True], "$defs": definitions}
