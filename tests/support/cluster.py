@@ -188,6 +188,8 @@ def control_plane(folder, address="127.0.0.1", port=None, prefix=(), before_cont
     programs = flags(folder, address, port, has_node=not ipaddress.ip_address(address).is_loopback)
     cluster = Cluster(folder / "admin.conf", folder, prefix)
 
+    processes = {}
+
     def answers(*arguments):
         with contextlib.suppress(CommandFailed):
             return cluster.kubectl("get", *arguments)
@@ -202,10 +204,18 @@ def control_plane(folder, address="127.0.0.1", port=None, prefix=(), before_cont
             ]
             process = stack.enter_context(running(command, folder / f"{name}.log"))
             stack.callback(process.kill)  # The state is disposable, and a graceful stop is slow.
+            processes[name] = process
 
+        def start_api_server():
+            if former := processes.get("kube-apiserver"):
+                former.kill()
+                former.wait()
+            start("kube-apiserver")
+            wait_until(lambda: answers("--raw", "/readyz"), f"the API server (logs in {folder})", 180)
+
+        cluster.restart_api_server = start_api_server
         start("etcd")
-        start("kube-apiserver")
-        wait_until(lambda: answers("--raw", "/readyz"), f"the API server (logs in {folder})", 180)
+        start_api_server()
         if before_controllers:
             before_controllers(cluster)
         start("kube-controller-manager")

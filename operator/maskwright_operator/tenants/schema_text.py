@@ -1,11 +1,14 @@
 """An OutputSchema's text as the JSON that the registry takes, with its keys in the order written."""
 
+import itertools
 import json
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.events import AliasEvent
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+MAX_EXPANDED_CHARACTERS = 1_000_000
 
 
 class Unreadable(Exception):
@@ -27,16 +30,28 @@ def as_json(text: str) -> str:
     return text  # Untouched, so that the registry judges its repeated keys and long numbers.
 
 
+def _expanded_size(node: Node, known: dict[int, int]) -> int:
+    """A few lines of aliases can stand for gigabytes."""
+    if isinstance(node, ScalarNode):
+        return 1 + len(node.value)
+    if id(node) not in known:
+        parts = itertools.chain(*node.value) if isinstance(node, MappingNode) else node.value
+        known[id(node)] = 1 + sum(_expanded_size(part, known) for part in parts)
+    return known[id(node)]
+
+
 def _from_yaml(text: str) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = JsonValues
     try:
-        # A few lines of aliases can stand for gigabytes.
-        if any(isinstance(event, AliasEvent) for event in YAML(typ="safe", pure=True).parse(text)):
-            raise Unreadable("YAML aliases are not supported: use $defs and $ref.")
-        return json.dumps(yaml.load(text), ensure_ascii=False, allow_nan=False)
+        root = yaml.compose(text)
+        if root is None:
+            raise Unreadable("The schema is empty.")
+        if _expanded_size(root, {}) > MAX_EXPANDED_CHARACTERS:
+            raise Unreadable("The schema's YAML aliases expand too far: use $defs and $ref.")
+        return json.dumps(yaml.constructor.construct_document(root), ensure_ascii=False, allow_nan=False)
     except RecursionError as error:
-        raise Unreadable("The schema is nested too deeply.") from error
-    except (YAMLError, TypeError, ValueError) as error:
+        raise Unreadable("The schema is nested too deeply, or holds itself: use $ref.") from error
+    except (YAMLError, TypeError, ValueError, KeyError) as error:
         cause = " ".join(str(error).split())
         raise Unreadable(f"The schema is neither JSON nor YAML that JSON can hold: {cause}") from error

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.cluster import CommandFailed
-from tests.support.installation import Installation, model, resource
+from tests.support.installation import Installation, cluster_with_crds, model, resource
 from tests.support.programs import free_port, wait_until
 
 EVERYTHING = "structuredmodels,deployments,services,poddisruptionbudgets,networkpolicies,pods"
@@ -74,6 +75,21 @@ def test_deletion_needs_no_operator_and_changes_made_meanwhile_are_caught_up(sit
 
     with site.operator():
         wait_until(lambda: "ADDED" not in json.dumps(site.get("deployment", "edited-engine")), "the repair")
+
+
+def test_a_deletion_that_an_expired_watch_missed_is_repaired(tmp_path):
+    with cluster_with_crds(tmp_path) as cluster:
+        site = Installation(cluster, operator={"resyncSeconds": 2})
+        with site.operator() as operator:
+            site.apply(model("missed", replicas=0))
+            site.wait_for("smodel", "missed", "ScaledToZero")
+            operator.send_signal(signal.SIGSTOP)
+            # The first restart cuts the watches, and the second forgets what they would have said.
+            cluster.restart_api_server()
+            site.kubectl("delete", "service", "missed-engine")
+            cluster.restart_api_server()
+            operator.send_signal(signal.SIGCONT)
+            wait_until(lambda: site.get("service", "missed-engine"), "the repair")
 
 
 def test_a_chart_upgrade_leaves_pinned_models_running(cluster):

@@ -7,7 +7,7 @@ import shutil
 import httpx
 import pytest
 
-from tests.support.installation import Installation, resource
+from tests.support.installation import Installation, model, resource
 from tests.support.programs import REPOSITORY, free_port, wait_until
 from tests.support.service import serving
 
@@ -80,6 +80,16 @@ def test_the_example_gives_a_working_key_its_limits_and_its_schemas(site, api):
     assert api.call("/admin/tenants/billing", method="PUT", json={}).status_code == 409
     status = site.get("outputschema", "billing-invoice-2")["status"]
     assert (status["version"], status["enforcement"]) == (2, "exact")
+
+
+def test_the_service_learns_of_a_model_and_its_aliases_under_its_own_rbac(site, api):
+    def names():
+        return {each["id"] for each in api.call("/v1/models").json()["data"]}
+
+    site.apply(model("known", aliases=["gpt-4o"], output={"onTruncation": "close"}))
+    wait_until(lambda: names() == {"known", "gpt-4o"}, "the model to be listed")
+    ask = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello"}]}
+    assert api.call("/v1/chat/completions", method="POST", json=ask).status_code == 503
 
 
 def test_any_order_of_arrival_gives_the_same_versions(site, api):

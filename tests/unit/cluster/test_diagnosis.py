@@ -40,7 +40,7 @@ def ended(code=1, message=""):
         (ECHO, "RuntimeError: Engine core initialization failed. See root cause above."),
         ("usage: vllm\nvllm: error: unrecognized arguments: --x\n", "error: unrecognized arguments: --x"),
         (
-            "ValidationError: 1 validation error for ModelConfig\n  Value error, too long\n    For further information",
+            "ValidationError: 1 validation error for ModelConfig\n  Value error, too long\n  For more",
             "Value error, too long",
         ),
         ("    except ValueError:\nIllegal instruction\n\n", "Illegal instruction"),

@@ -45,6 +45,13 @@ def test_json_is_passed_on_as_written():
     assert as_json(text) == text
 
 
+def test_yaml_aliases_are_expanded():
+    assert json.loads(as_json("a: &text {type: string}\nb: {<<: *text, maxLength: 3}"))["b"] == {
+        "type": "string",
+        "maxLength": 3,
+    }
+
+
 def test_yaml_keeps_its_order_and_its_strings():
     schema = json.loads(
         as_json("z: 1\nenum: [no, on, 2024-01-31, 12:30, null]\na: 123456789012345678901234567890")
@@ -60,7 +67,13 @@ def test_yaml_keeps_its_order_and_its_strings():
     ("text", "message"),
     [
         ("a: 1\na: 2", "duplicate key"),
-        ("a: &x [1]\nb: *x", "aliases are not supported"),
+        (
+            "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
+            "expand too far",
+        ),
+        ("&a [*a]", "holds itself"),
+        ("# nothing", "is empty"),
+        ("a: !!bool maybe", "maybe"),
         ("maximum: .inf", "Out of range"),
         ("a: !!python/name:os.getcwd", "could not determine a constructor"),
         ("a: !!binary aGk=", "not JSON serializable"),
