@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from maskwright.local.launch import CPU_MODEL, Launch
 from tests.support.programs import REPOSITORY, free_port, running, wait_until
@@ -32,6 +33,33 @@ class Engine:
     def get(self, path):
         with urllib.request.urlopen(self.url + path, timeout=60) as reply:
             return json.load(reply)
+
+    def open_chat(self, prompt, **fields):
+        """The open reply to one message, at temperature 0 unless told otherwise."""
+        message = {"role": "user", "content": prompt}
+        body = {"model": self.model, "messages": [message], "temperature": 0, "max_tokens": 96, **fields}
+        request = urllib.request.Request(
+            f"{self.url}/v1/chat/completions", json.dumps(body).encode(), {"Content-Type": "application/json"}
+        )
+        return urllib.request.urlopen(request, timeout=500)
+
+    def chat(self, prompt, **fields):
+        """The reply, or with `stream` the list of its chunks."""
+        with self.open_chat(prompt, **fields) as reply:
+            if not fields.get("stream"):
+                return json.load(reply)
+            return [json.loads(line[6:]) for line in reply if line.startswith(b"data: {")]
+
+    def metric(self, name):
+        with urllib.request.urlopen(f"{self.url}/metrics", timeout=60) as reply:
+            families = text_string_to_metric_families(reply.read().decode())
+            return sum(
+                sample.value for family in families for sample in family.samples if sample.name == name
+            )
+
+
+def measures_of(reply, choice=0):
+    return reply["kv_transfer_params"]["grammar_report"]["choices"][str(choice)]
 
 
 @contextlib.contextmanager

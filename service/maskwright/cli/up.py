@@ -75,7 +75,7 @@ def up(
         database_url=database_url,
         valkey_url=valkey_url,
     )
-    app.check_can_start(given)
+    uvloop.run(app.check_can_start(given))
 
     gpu_mib = None if cpu else machine.gpu_mib()
     launch = Launch(
