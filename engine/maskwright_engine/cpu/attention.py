@@ -72,7 +72,7 @@ def cpu_attention_with_kv_cache(
     block_size = key_cache.shape[2]
     queries = query.transpose(0, 1)[None].float()
     for index, span in enumerate(scheduler_metadata):
-        blocks = block_table[index, : -(-span.length // block_size)]
+        blocks = block_table[index, : -(-span.length // block_size)].tolist()
         attended = scaled_dot_product_attention(
             queries[:, :, span.rows],
             _read(key_cache, blocks, span.length),
@@ -84,7 +84,9 @@ def cpu_attention_with_kv_cache(
         output[span.rows] = attended[0].transpose(0, 1)
 
 
-def _read(cache: Tensor, blocks: Tensor, length: int) -> Tensor:
+def _read(cache: Tensor, blocks: list[int], length: int) -> Tensor:
     """One request's keys or values as [1, heads, length, head size]."""
-    _, heads, _, head_size = cache.shape
-    return cache.transpose(0, 1).index_select(1, blocks).view(1, heads, -1, head_size)[:, :, :length].float()
+    # Slices, since `index_select` may copy the whole of a cache that is not contiguous.
+    parts = [cache[block : block + 1] for block in blocks]
+    joined = parts[0] if len(parts) == 1 else torch.cat(parts, dim=2)
+    return joined[:, :, :length].float()
