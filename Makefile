@@ -3,7 +3,7 @@ IMAGE ?= maskwright:0.1.0
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: dashboards run install check test e2e image constraints generate
+.PHONY: dashboards run install check test e2e image constraints generate surface
 
 run: install
 	@exec $(BIN)/maskwright up $(ARGS)
@@ -30,7 +30,7 @@ test: check
 
 # On a private node, or with E2E_IMAGE on the cluster that KUBECONFIG names.
 e2e: install
-	$(if $(E2E_IMAGE),,$(BIN)/python -m tests.support.node) $(BIN)/pytest tests/e2e --verbose $(ARGS)
+	$(if $(E2E_IMAGE),,$(BIN)/python -m tests.support.node) $(BIN)/pytest tests/e2e --verbose --timeout 1800 $(ARGS)
 
 image:
 	docker build --tag $(IMAGE) .
@@ -44,3 +44,6 @@ constraints: | $(BIN)/uv
 
 generate: install
 	$(BIN)/python -m maskwright_operator.resources.generate
+
+surface: install
+	$(BIN)/python -m tests.surface

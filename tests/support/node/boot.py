@@ -109,6 +109,8 @@ def main(state, command):
             "PATH": os.pathsep.join([str(clients()), os.environ["PATH"]]),
             "E2E_IMAGE": images.MASKWRIGHT,
             "E2E_ENGINE_IMAGE": images.VLLM,
+            "E2E_POSTGRES_IMAGE": images.STORES,
+            "E2E_VALKEY_IMAGE": images.STORES,
         }
         return subprocess.run(command, env=os.environ | cluster.env | env).returncode
 

@@ -47,6 +47,10 @@ def python():
     return conda("python={}.{}".format(*sys.version_info), "pip").parent
 
 
+def stores():
+    return conda("postgresql=17", "valkey-server").parent
+
+
 def wheels():
     """Everything that the Dockerfile installs."""
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
@@ -74,5 +78,5 @@ def weights():
 
 def everything():
     programs = cluster.clients, cluster.servers, kubernetes, container_tools, containerd, utilities
-    for download in (*programs, userland, python, wheels, weights):
+    for download in (*programs, userland, python, stores, wheels, weights):
         download()

@@ -14,6 +14,7 @@ from tests.support.programs import REPOSITORY
 PAUSE = "localhost/pause:e2e"
 PYTHON = "localhost/python:e2e"
 VLLM = "localhost/vllm:e2e"
+STORES = "localhost/stores:e2e"
 MASKWRIGHT = "localhost/maskwright:e2e"
 STAND_INS = Path(__file__).with_name("stand-ins.Dockerfile")
 
@@ -43,14 +44,19 @@ def build_and_load(log):
         options = ["--isolation=chroot", "--pull=never", *limits]
         buildah("build", policy, *options, f"--tag={tag}", *arguments)
 
-    contexts = {"userland": downloads.userland(), "conda": downloads.python()}
+    contexts = {
+        "userland": downloads.userland(),
+        "conda": downloads.python(),
+        "stores-prefix": downloads.stores(),
+    }
     named = [f"--build-context={name}={folder}" for name, folder in contexts.items()]
-    for tag, target in {PAUSE: "pause", PYTHON: "python", VLLM: "vllm"}.items():
+    named.append(f"--build-arg=PREFIX={downloads.stores()}")
+    for tag, target in {PAUSE: "pause", PYTHON: "python", VLLM: "vllm", STORES: "stores"}.items():
         build(tag, f"--file={STAND_INS}", f"--target={target}", *named, downloads.utilities())
     build(MASKWRIGHT, f"--build-arg=BASE={PYTHON}", f"--volume={downloads.wheels()}:/wheels:ro", REPOSITORY)
 
     archive = Path("/var/tmp/image.tar")
-    for tag in (PAUSE, VLLM, MASKWRIGHT):
+    for tag in (PAUSE, VLLM, STORES, MASKWRIGHT):
         buildah("push", policy, tag, f"docker-archive:{archive}:{tag}")
         run(*ctr(), "images", "import", archive)
         archive.unlink()

@@ -26,5 +26,13 @@ RUN packages=$(python -c 'import site; print(*site.getsitepackages())') \
         'if __name__ == "__main__": main()' > /usr/local/bin/vllm \
  && chmod +x /usr/local/bin/vllm
 # The wheel is the CUDA one, so it must be told to use the CPU; the plugin supplies the kernels.
-ENV VLLM_TARGET_DEVICE=cpu HF_HUB_CACHE=/stand-in/hub HF_HUB_OFFLINE=1 PYTHONPYCACHEPREFIX=/stand-in/bytecode
+ENV VLLM_TARGET_DEVICE=cpu VLLM_CPU_OMP_THREADS_BIND=nobind OMP_NUM_THREADS=1
+ENV HF_HUB_CACHE=/stand-in/hub HF_HUB_OFFLINE=1 PYTHONPYCACHEPREFIX=/stand-in/bytecode
 ENTRYPOINT ["vllm", "serve"]
+
+# For postgres and valkey/valkey. Their paths are compiled in, so they stay where they were installed.
+FROM localhost/python:e2e AS stores
+ARG PREFIX
+COPY --from=stores-prefix / ${PREFIX}
+RUN echo 'postgres:x:999:999::/tmp:/bin/sh' >> /etc/passwd
+ENV PATH=${PREFIX}/bin:/usr/bin
