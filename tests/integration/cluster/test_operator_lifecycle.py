@@ -32,7 +32,8 @@ def writes(site):
     """Counted by the API server, which also counts an apply that changes nothing."""
 
     def is_ours(labels):
-        return labels["verb"] == "APPLY" or (labels["verb"], labels["resource"]) == ("POST", "events")
+        request = labels["verb"], labels["group"], labels["resource"]
+        return labels["verb"] == "APPLY" or request == ("POST", "", "events")
 
     return total(site.kubectl("get", "--raw", "/metrics"), "apiserver_request_total", is_ours)
 
