@@ -26,12 +26,13 @@ class Limits(BaseModel):
     max_depth: PositiveInt = 100
     max_properties: PositiveInt = 10_000
     max_subschemas: PositiveInt = 50_000
-    plan_seconds: PositiveFloat = 4
-    compile_seconds: PositiveFloat = 2
+    plan_seconds: PositiveFloat = 4.5
+    grammar_seconds: PositiveFloat = 1
     memory_megabytes: PositiveInt = 1024
 
     # Past these a keyword is checked after generation instead.
     max_counted_items: PositiveInt = 1_000
+    max_counted_items_in_all: PositiveInt = 20_000
     max_alternatives: PositiveInt = 64
 
     # Two at least, since no tenant may hold the last one.

@@ -12,7 +12,7 @@ from maskwright.grammar.passes.references import Document
 from maskwright.grammar.salvage import fit_and_try
 from maskwright.grammar.schemas import Fit, fit, rewrite
 from maskwright.grammar.textual import plan_text
-from maskwright.grammar.trial import TrialFailed, compile_in_time, schema_grammar, walk
+from maskwright.grammar.trial import TrialFailed, compile_schema, walk
 from maskwright.grammar.validation import quick_answer_length, validator_for
 
 FIRST_MASKS = 4
@@ -83,7 +83,7 @@ def _first_that_runs(graph: Graph, style: Style, limits: Limits) -> tuple[str, l
         if (text := dumps(schema)) in tried:
             continue
         try:
-            walk(compile_in_time(schema_grammar(text), limits), FIRST_MASKS)
+            walk(compile_schema(text), FIRST_MASKS)
         except TrialFailed as failure:
             tried[text] = failure
         else:

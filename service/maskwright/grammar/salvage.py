@@ -10,7 +10,7 @@ from maskwright.grammar.passes.shapes import Number, Object, Shape, String, note
 from maskwright.grammar.passes.solving import Solver
 from maskwright.grammar.passes.writing import write_scalar
 from maskwright.grammar.schemas import fit
-from maskwright.grammar.trial import TrialFailed, compile_in_time, schema_grammar, walk
+from maskwright.grammar.trial import TrialFailed, compile_schema, walk
 
 
 def fit_and_try(shape: Shape, solver: Solver) -> list[Shape]:
@@ -24,8 +24,8 @@ def _salvage(shape: Shape, solver: Solver) -> list[Shape]:
             "patternProperties": {pattern: {} for pattern, _ in shape.rules[0].patterns},
         }
         keys |= {"properties": {name: {} for name in shape.properties}}
-        return [without_patterns(shape, solver) if _failure(keys, solver) else shape]
-    if not isinstance(shape, String | Number) or not (failure := _failure(write_scalar(shape), solver)):
+        return [without_patterns(shape, solver) if _failure(keys) else shape]
+    if not isinstance(shape, String | Number) or not (failure := _failure(write_scalar(shape))):
         return [shape]
     if failure.startswith("Unsatisfiable"):
         return []
@@ -41,12 +41,12 @@ def _salvage(shape: Shape, solver: Solver) -> list[Shape]:
     else:
         one_pattern = String(patterns=shape.patterns[:1], notes=shape.notes)
         wider = [one_pattern, replace(shape, patterns=(), formats=()), String(notes=shape.notes)]
-    return [noted(next(each for each in wider if not _failure(write_scalar(each), solver)), note)]
+    return [noted(next(each for each in wider if not _failure(write_scalar(each))), note)]
 
 
-def _failure(schema: Json, solver: Solver) -> str | None:
+def _failure(schema: Json) -> str | None:
     try:
-        walk(compile_in_time(schema_grammar(dumps(schema)), solver.limits), 8)
+        walk(compile_schema(dumps(schema)), 8)
     except TrialFailed as failure:
         return str(failure)
     return None

@@ -7,7 +7,7 @@ import pickle
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any, Literal, TypeVar
 
 from maskwright.errors import InvalidRequest, Unavailable
@@ -35,6 +35,7 @@ class Sandbox:
     def __init__(self, limits: Limits, on_kill: Callable[[Reason], None]) -> None:
         self._limits = limits
         self._on_kill = on_kill
+        self._patience = limits.plan_seconds * WALL_TIME_FACTOR
         self._turns = Turns(limits.workers)
         self._idle: list[Process] = []
         self._workers: set[Process] = set()
@@ -60,49 +61,54 @@ class Sandbox:
         call = frame((function, arguments))
         await self._turns.take(tenant)
         # A caller who leaves does not stop the job: that would cost a worker, and free the tenant's turn.
-        job = asyncio.create_task(self._call(call, tenant))
-        self._tasks.add(job)
-        job.add_done_callback(self._tasks.discard)
         result: Result
-        result, error = await asyncio.shield(job)
+        result, error = await asyncio.shield(self._in_background(self._call(call, tenant)))
         if error:
             raise error
         return result
 
+    def _in_background(self, work: Coroutine[None, None, Result]) -> asyncio.Task[Result]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
     async def _call(self, call: bytes, tenant: str) -> tuple[Any, Exception | None]:
         try:
-            worker = await self._take_worker()
-        except Unavailable as error:
+            worker = await self._hand_over(call)
+        except Unavailable as unavailable:
             self._turns.give_back(tenant)
-            return None, error
-        assert worker.stdin
-        reason: Reason
+            return None, unavailable
         try:
-            async with asyncio.timeout(self._limits.plan_seconds * WALL_TIME_FACTOR):
-                worker.stdin.write(call)
-                reply: tuple[Any, Exception | None] = await _receive(worker)
-        except TimeoutError:
-            reason = "time"
-        except asyncio.IncompleteReadError:
-            reason = REASONS.get(await worker.wait(), "crash")
+            async with asyncio.timeout(self._patience):
+                result, error, spent = await _receive(worker)
+        except (TimeoutError, asyncio.IncompleteReadError) as failure:
+            reason = (
+                "time" if isinstance(failure, TimeoutError) else REASONS.get(await worker.wait(), "crash")
+            )
+            self._on_kill(reason)
+            result, error, spent = None, SandboxLimit(self._explain(reason), reason), True
+        if spent:
+            self._in_background(self._replace(worker, tenant))
         else:
             self._idle.append(worker)
             self._turns.give_back(tenant)
-            return reply
-        self._on_kill(reason)
-        replacing = asyncio.create_task(self._replace(worker, tenant))
-        self._tasks.add(replacing)
-        replacing.add_done_callback(self._tasks.discard)
-        return None, SandboxLimit(self._explain(reason), reason)
+        return result, error
 
-    async def _take_worker(self) -> Process:
-        while self._idle:
-            worker = self._idle.pop()
-            if worker.returncode is None:
-                return worker
+    async def _hand_over(self, call: bytes) -> Process:
+        """The worker that has taken up the call. One that died at rest is no fault of this caller's."""
+        for _ in range(self._limits.workers + 1):
+            worker = self._idle.pop() if self._idle else await self._spawn()
+            assert worker.stdin
+            with contextlib.suppress(TimeoutError, asyncio.IncompleteReadError):
+                if not worker.stdin.is_closing():
+                    worker.stdin.write(call)
+                    async with asyncio.timeout(self._patience):
+                        await _receive(worker)
+                    return worker
             self._on_kill("crash")
             await self._end(worker)
-        return await self._spawn()
+        raise Unavailable("The sandbox's workers die as soon as they start.")
 
     async def _replace(self, worker: Process, tenant: str) -> None:
         """The tenant who cost a worker keeps its turn until another has started."""

@@ -23,7 +23,7 @@ __all__ = ["as_generated", "fit", "rewrite", "self_contained", "solver_for", "va
 
 Fit = Callable[[Shape, Solver], list[Shape]]
 
-# Each is a regular expression to llguidance. The lenient switches admit invalid documents.
+# The lenient switches admit invalid documents.
 STRICT = {"lenient": False, "coerce_one_of": False}
 FIXED_SEPARATORS = {**STRICT, "whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 FREE_WHITESPACE = {**STRICT, "whitespace_flexible": True}
@@ -35,7 +35,7 @@ def solver_for(graph: Graph, limits: Limits) -> Solver:
 
 def fit(shape: Shape, solver: Solver) -> list[Shape]:
     if isinstance(shape, String):
-        return fit_string(shape, solver.graph)
+        return fit_string(shape, solver)
     if isinstance(shape, Object):
         return fit_object(shape, solver)
     if isinstance(shape, Number):
@@ -55,7 +55,7 @@ def rewrite(graph: Graph, style: Style, limits: Limits, fit: Fit = fit) -> tuple
     if style.close_objects:
         table = bound_digits(close_objects(table))
     options = FREE_WHITESPACE if style.flexible_whitespace else FIXED_SEPARATORS
-    return {**write(table), "x-guidance": options}, notes
+    return {**write(table, strict_integers=graph.strict_integers), "x-guidance": options}, notes
 
 
 def self_contained(constraint: Constraint) -> Json:
@@ -67,7 +67,11 @@ def as_generated(constraint: Constraint) -> Json:
     """Every valid answer fits this: the schema with its logic worked out and its objects closed."""
     graph, _ = read(parse(constraint)[0])
     solver = solver_for(graph, Limits())
-    return write(close_objects(leave_out_unsolved(prune(explore(graph.root, solver.solve), solver.graph))))
+    fit_objects = per_shape(
+        lambda shape: fit_object(shape, solver, as_written=True) if isinstance(shape, Object) else [shape]
+    )
+    table = explore(graph.root, lambda term: fit_objects(solver.solve(term)))
+    return write(close_objects(leave_out_unsolved(prune(table, solver.graph))))
 
 
 def _notes(table: Table) -> list[Note]:

@@ -13,19 +13,24 @@ from maskwright.grammar import lark
 from maskwright.grammar.jsontext import InvalidJson, dumps, loads
 from maskwright.grammar.limits import PARSER_LIMITS, Limits
 from maskwright.grammar.model import Constraint, Finding, Plan, Refusal, Violation
-from maskwright.grammar.patterns.translation import matches, translate_whole
-from maskwright.grammar.trial import TrialFailed, accepts, compile_grammar, compile_in_time, walk
+from maskwright.grammar.patterns.matching import matches
+from maskwright.grammar.patterns.translation import Translator
+from maskwright.grammar.trial import TrialFailed, accepts, compile_grammar, walk
 
 # An ambiguous grammar's masks slow down as the text grows, and hold up every stream of its engine.
-WALKS, LAPS, STEPS_A_LAP = 3, 24, 32
+WALKS, LAPS, STEPS_A_LAP = 4, 8, 32
 SLOWEST_MASK_SECONDS = 0.002
 
 
 def plan_text(constraint: Constraint, limits: Limits) -> Plan:
     grammar, is_exact = _as_lark(constraint)
-    serialized = grammar_from("lark", grammar)
+    started = time.process_time()
+    matcher = compile_grammar(grammar_from("lark", grammar))
+    if time.process_time() - started > limits.grammar_seconds:
+        raise Refusal(
+            "", f"compiling takes longer than {limits.describe('grammar_seconds')}; make it smaller"
+        )
     try:
-        matcher = compile_in_time(serialized, limits)
         if constraint.kind == "grammar":
             _try_grammar(grammar, matcher)
         walk(matcher, STEPS_A_LAP)
@@ -72,7 +77,7 @@ def _as_lark(constraint: Constraint) -> tuple[str, bool]:
     if _runs_as_written(text):
         return _regex_as_lark(text), True
     try:
-        patterns, is_exact = translate_whole(text)
+        patterns, is_exact = Translator().translate_whole(text)
     except ValueError as error:
         raise Refusal("", f"not a usable regular expression: {error}") from None
     terminals = " & ".join(f"/{regex_to_lark(pattern, '')}/" for pattern in patterns)
@@ -109,7 +114,11 @@ def _from_gbnf(text: str) -> str:
 
 def _try_grammar(grammar: str, matcher: LLMatcher) -> None:
     # Special tokens differ between models and vanish from the text, and lenient `%json` ignores keywords.
-    _, warnings = LLMatcher.validate_grammar_with_warnings(grammar, limits=LLParserLimits(**PARSER_LIMITS))
+    is_broken, warnings = LLMatcher.validate_grammar_with_warnings(
+        grammar, limits=LLParserLimits(**PARSER_LIMITS)
+    )
+    if is_broken:
+        raise TrialFailed(" ".join(warnings[0].split())[:300])
     if warnings:
         raise Refusal("", f"it would not be enforced as written ({warnings[0][:200]}); remove that part")
     if rule := lark.endless_rule(grammar):

@@ -3,11 +3,10 @@
 import functools
 import json
 import random
-import time
 
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper, grammar_from
 
-from maskwright.grammar.limits import PARSER_LIMITS, Limits
+from maskwright.grammar.limits import PARSER_LIMITS
 
 END = 256
 # Within a string nothing new is tried, so a walk leaves one as soon as it may.
@@ -15,7 +14,7 @@ QUOTE = ord('"')
 
 
 class TrialFailed(Exception):
-    """llguidance cannot run the grammar, or not at a speed that the engine's other callers could bear."""
+    """llguidance cannot compile the grammar, or cannot compute one of its masks."""
 
 
 class _Bytes:
@@ -38,12 +37,12 @@ def matcher_for(constraint: str) -> LLMatcher:
     """A matcher for the JSON text of a `structured_outputs` value. Each token is a byte."""
     value = json.loads(constraint)
     if "json" in value:
-        return compile_grammar(schema_grammar(json.dumps(value["json"])))
+        return compile_schema(json.dumps(value["json"]))
     return compile_grammar(grammar_from("lark", value["grammar"]))
 
 
-def schema_grammar(schema: str) -> str:
-    return f'{{"grammars":[{{"json_schema":{schema}}}]}}'
+def compile_schema(schema: str) -> LLMatcher:
+    return compile_grammar(f'{{"grammars":[{{"json_schema":{schema}}}]}}')
 
 
 def compile_grammar(grammar: str) -> LLMatcher:
@@ -55,18 +54,11 @@ def accepts(matcher: LLMatcher, text: str) -> bool:
     return walker.try_consume_tokens(tokens) == len(tokens) and walker.is_accepting()
 
 
-def compile_in_time(grammar: str, limits: Limits) -> LLMatcher:
-    started = time.process_time()
-    matcher = compile_grammar(grammar)
-    _raise_error(matcher)
-    if time.process_time() - started > limits.compile_seconds:
-        raise TrialFailed(f"compiling takes longer than {limits.describe('compile_seconds')}")
-    return matcher
-
-
 def walk(matcher: LLMatcher, steps: int, chance: random.Random | None = None) -> None:
     """Computes masks along one path that avoids ending: a random one, or else the most direct."""
     for _ in range(steps):
+        if matcher.is_stopped():
+            break
         if forced := matcher.compute_ff_bytes():
             matcher.consume_tokens(list(forced))
         if matcher.is_stopped():
@@ -78,7 +70,9 @@ def walk(matcher: LLMatcher, steps: int, chance: random.Random | None = None) ->
             matcher.consume_token(chance.choice([byte for byte in range(END) if allowed >> byte & 1]))
         else:
             matcher.consume_token(_most_direct(allowed))
-    _raise_error(matcher)
+    if matcher.is_error():
+        error = " ".join(matcher.get_error().replace("<non-verbose/>", "").split())[:300]
+        raise TrialFailed("it leads to a point where no text can follow" if "NoExtension" in error else error)
 
 
 def _most_direct(allowed: int) -> int:
@@ -86,8 +80,3 @@ def _most_direct(allowed: int) -> int:
         if allowed >> byte & 1:
             return byte
     return allowed.bit_length() - 1
-
-
-def _raise_error(matcher: LLMatcher) -> None:
-    if matcher.is_error():
-        raise TrialFailed(" ".join(matcher.get_error().partition("<state>")[0].split())[:300])

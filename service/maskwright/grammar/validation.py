@@ -1,10 +1,10 @@
 """Whether an answer fits its constraint as written."""
 
-import functools
 import math
 from collections.abc import Callable
 
 import jsonschema_rs
+from cachetools import LRUCache, cached
 
 from maskwright.grammar import textual
 from maskwright.grammar.jsontext import InvalidJson, escape, loads, pointer_to
@@ -15,11 +15,12 @@ from maskwright.grammar.passes.formats import format_test
 from maskwright.grammar.passes.graph import Graph, subschemas
 from maskwright.grammar.passes.reading import read
 from maskwright.grammar.passes.references import Document
-from maskwright.grammar.patterns.translation import expanded_size, portable
+from maskwright.grammar.patterns.matching import expanded_size, portable
 
 Check = Callable[[str], Violation | None]
 
 LONGEST_MESSAGE = 300
+KEPT_SCHEMA_BYTES = 4_000_000
 # What the event loop takes on: a schema this long, and this product of its weight and an answer's length.
 QUICK_SCHEMA_BYTES = 20_000
 QUICK_WEIGHT = 2_000
@@ -27,8 +28,8 @@ QUICK_WORK = 1_000_000
 
 
 def validate(constraint: Constraint, text: str) -> Violation | None:
-    small = constraint.size <= QUICK_SCHEMA_BYTES
-    return (_kept_check if small else _check_for)(constraint)(text)
+    check, _ = _kept_check(constraint)
+    return check(text)
 
 
 def validator_of(constraint: Constraint) -> jsonschema_rs.Validator:
@@ -68,7 +69,7 @@ def quick_answer_length(constraint: Constraint, graph: Graph) -> int:
     while pending and weight <= QUICK_WEIGHT:
         term = pending.pop()
         node = graph.nodes[max(term, ~term)]
-        weight += math.inf if node.get("format") == "regex" else 1
+        weight += math.inf if node.get("format") == "regex" else 1 + len(node.get("enum", ())) / 10
         if "pattern" in node:
             weight += 50 + expanded_size(node["pattern"])
         if "patternProperties" in node:
@@ -94,7 +95,9 @@ def _check_for(constraint: Constraint) -> Check:
     return check
 
 
-_kept_check = functools.lru_cache(maxsize=256)(_check_for)
+@cached(LRUCache(KEPT_SCHEMA_BYTES, getsizeof=lambda kept: kept[1]))
+def _kept_check(constraint: Constraint) -> tuple[Check, int]:
+    return _check_for(constraint), max(constraint.size, KEPT_SCHEMA_BYTES // 512)
 
 
 def _shorten(message: str) -> str:
@@ -123,6 +126,7 @@ def _with_portable_patterns(source: Graph) -> Graph:
                 mended(pattern, f"{pointer}/patternProperties/{escape(pattern)}"): value
                 for pattern, value in node["patternProperties"].items()
             }
-        if "required" in node:
-            node["required"] = list(dict.fromkeys(node["required"]))
+        for keyword in ("required", "type"):
+            if isinstance(node.get(keyword), list):
+                node[keyword] = list(dict.fromkeys(node[keyword]))
     return graph

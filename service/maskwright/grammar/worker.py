@@ -1,6 +1,10 @@
-"""A sandbox worker: answers pickled calls from its standard input, each under limits on time and memory."""
+"""A sandbox worker: answers pickled calls from its standard input, each under limits on time and memory.
+
+It sends None when it has started, and again when it takes up a call.
+"""
 
 import contextlib
+import io
 import os
 import pickle
 import resource
@@ -29,22 +33,34 @@ def main(seconds: float, megabytes: int) -> None:
     _reply(replies, frame(None))
     while header := sys.stdin.buffer.read(HEADER.size):
         call = sys.stdin.buffer.read(*HEADER.unpack(header))
+        _reply(replies, frame(None))
         # The signal's default action ends the process, even inside native code. It counts processor
         # time, so a busy machine does not change which constraints pass.
         signal.setitimer(signal.ITIMER_PROF, seconds)
-        reply = _answer(call)
+        reply = _answer(call, megabytes)
         signal.setitimer(signal.ITIMER_PROF, 0)
         _reply(replies, reply)
 
 
-def _answer(call: bytes) -> bytes:
+def _answer(call: bytes, megabytes: int) -> bytes:
+    """The result, the error, and whether this worker has grown so much that it should be replaced."""
+    result = error = None
     try:
         function, arguments = pickle.loads(call)
-        return frame((function(*arguments), None))
+        result = function(*arguments)
     except MemoryError:
         os.abort()  # As native code does when an allocation fails.
-    except Exception as error:  # noqa: BLE001 - raised again in the caller's process
-        return frame((None, error))
+    except Exception as raised:  # noqa: BLE001 - raised again in the caller's process
+        error = raised
+    # What earlier calls left behind would count against the next caller.
+    return frame((result, error, _resident_bytes() > (megabytes << 20) / 4))
+
+
+def _resident_bytes() -> int:
+    """Zero off Linux, where the limit on memory does not hold either."""
+    with contextlib.suppress(FileNotFoundError), io.FileIO("/proc/self/statm") as counts:
+        return int(counts.read().split()[1]) * resource.getpagesize()
+    return 0
 
 
 def _reply(stream: BinaryIO, data: bytes) -> None:

@@ -12,6 +12,7 @@ from maskwright.grammar.passes.shapes import Array, Shape, Values, noted, values
 
 # Every ordering of every subset of four values.
 MAX_LISTED_ARRAYS = 65
+ALWAYS_COUNTED = 8
 
 
 def fit_array(shape: Array, context: Context) -> list[Shape]:
@@ -35,12 +36,19 @@ def fit_array(shape: Array, context: Context) -> list[Shape]:
 
 
 def _bound_counts(shape: Array, context: Context) -> Array:
-    """llguidance spells out every item that it counts, on the engine's event loop."""
-    limit = context.limits.max_counted_items
+    """llguidance spells out every item that it counts, however large the count."""
     for keyword, count in (("maxItems", shape.most), ("minItems", shape.fewest)):
-        if max(limit, len(shape.prefix)) < count < math.inf:
-            why = f"counting past {context.limits.describe('max_counted_items')} would stall the engine"
-            note = checked(context.graph.locate(shape.origins, keyword), why, "lower it to have it enforced")
-            relaxed = replace(shape, most=math.inf) if keyword == "maxItems" else replace(shape, fewest=limit)
-            shape = noted(relaxed, note)
+        if not max(ALWAYS_COUNTED, len(shape.prefix)) < count < math.inf:
+            continue
+        if count > context.limits.max_counted_items:
+            limit = "max_counted_items"
+        elif context.counted_items + count > context.limits.max_counted_items_in_all:
+            limit = "max_counted_items_in_all"
+        else:
+            context.counted_items += int(count)
+            break
+        why = f"counting past {context.limits.describe(limit)} would stall the engine"
+        note = checked(context.graph.locate(shape.origins, keyword), why, "lower it to have it enforced")
+        relaxed = replace(shape, most=math.inf) if keyword == "maxItems" else replace(shape, fewest=1)
+        shape = noted(relaxed, note)
     return shape

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 
 from maskwright.grammar.limits import Limits
 from maskwright.grammar.passes.graph import ANY, NOTHING, Graph, Term
-from maskwright.grammar.passes.shapes import Object, Rule, Shape, needed
-from maskwright.grammar.patterns.translation import matches
+from maskwright.grammar.passes.shapes import Object, Rule, Shape, String, needed
+from maskwright.grammar.patterns.matching import matches
+from maskwright.grammar.patterns.translation import Strings, Translator
 
 MAX_PROOF_DEPTH = 8
 
@@ -14,12 +15,14 @@ class Context(ABC):
     def __init__(self, graph: Graph, limits: Limits) -> None:
         self.graph = graph.copy()
         self.limits = limits
+        self.patterns = Translator()
         self._parts: dict[Term, tuple[Term, ...]] = {}
         self._conjunctions: dict[tuple[Term, ...], Term] = {}
         self._void: dict[Term, bool] = {ANY: False, NOTHING: True}
         self._proof_depth = 0
         # Properties and shapes handled so far: a measure of effort that is the same on every machine.
         self.work = 0
+        self.counted_items = 0
 
     @abstractmethod
     def solve(self, term: Term) -> list[Shape]: ...
@@ -77,4 +80,6 @@ class Context(ABC):
         return self._void[term]
 
     def is_empty(self, shape: Shape) -> bool:
+        if isinstance(shape, String) and (len(shape.patterns) > 1 or shape.unlike):
+            return self.patterns.surely_none(Strings(shape.patterns, shape.unlike))
         return any(map(self.is_void, needed(shape)))

@@ -1,7 +1,7 @@
 """A schema as a flat graph. A subschema is a number, its term, and `~term` is its negation."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from maskwright.grammar.model import Json
@@ -48,6 +48,8 @@ class Graph:
     widened: dict[Term, tuple[tuple[str, Note], ...]] = field(default_factory=dict)
     # The nodes that were written, as against those that a pass made up.
     written: set[Term] = field(default_factory=set)
+    # In draft 4, 1.0 is not an integer.
+    strict_integers: bool = False
 
     def add(self, node: Node, pointer: str) -> Term:
         self.nodes.append(node)
@@ -55,7 +57,7 @@ class Graph:
         return len(self.nodes) - 1
 
     def copy(self) -> "Graph":
-        return Graph(self.nodes.copy(), self.pointers.copy(), self.root, self.widened.copy(), self.written)
+        return replace(self, nodes=[*self.nodes], pointers=[*self.pointers], widened={**self.widened})
 
     def pointer(self, term: Term) -> str:
         return self.pointers[max(term, ~term)]

@@ -24,7 +24,6 @@ from maskwright.grammar.passes.shapes import (
     exact,
     noted,
 )
-from maskwright.grammar.patterns.translation import Strings, surely_none
 
 Item = TypeVar("Item")
 
@@ -77,10 +76,7 @@ def tighten(shape: Shape) -> Shape | None:
     if isinstance(shape, Number):
         return _tighten_number(shape)
     if isinstance(shape, String):
-        strings = Strings(shape.patterns, shape.unlike)
         if len(shape.formats) > 1 and exclude_each_other(shape.formats):
-            return None
-        if (len(shape.patterns) > 1 or shape.unlike) and surely_none(strings):
             return None
     elif isinstance(shape, Array):
         if shape.items == NOTHING or NOTHING in shape.prefix:

@@ -18,7 +18,7 @@ from maskwright.grammar.passes.shapes import (
     noted,
     values_of,
 )
-from maskwright.grammar.patterns.translation import matches
+from maskwright.grammar.patterns.matching import matches
 
 ALL_TYPES = ("object", "array", "string", "number", "boolean", "null")
 CONSTANTS = {"boolean": values_of([True, False]), "null": values_of([None])}

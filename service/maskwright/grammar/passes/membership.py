@@ -17,7 +17,7 @@ from maskwright.grammar.passes.shapes import (
     identity,
     kind_of,
 )
-from maskwright.grammar.patterns.translation import matches
+from maskwright.grammar.patterns.matching import matches
 
 
 def holds(shape: Shape, value: Json, context: Context) -> bool | None:

@@ -8,19 +8,21 @@ from maskwright.grammar.passes.context import Context
 from maskwright.grammar.passes.graph import ANY, NOTHING, Term, checked
 from maskwright.grammar.passes.membership import satisfies
 from maskwright.grammar.passes.shapes import CLOSED, Object, Rule, Shape, String, Values, noted
-from maskwright.grammar.patterns.translation import Strings, as_one_pattern, matches, surely_none
+from maskwright.grammar.patterns.matching import matches
+from maskwright.grammar.patterns.translation import Strings, Translator
 
 MAX_REGIONS = 64
 
 
-def fit_object(shape: Object, context: Context) -> list[Shape]:
+def fit_object(shape: Object, context: Context, *, as_written: bool = False) -> list[Shape]:
+    """With `as_written`, a pattern of keys whose meaning is unchanged keeps its text too."""
     keys: Strings | None = Strings()
     if shape.names != ANY:
         shape, keys = _apply_names(shape, context)
     if keys is None or shape.closed:
         shape = shape if shape.rules == CLOSED else replace(shape, rules=CLOSED)
     elif any(keys) or any(rule.patterns for rule in shape.rules):
-        shape = _separate_patterns(shape, keys, context)
+        shape = _separate_patterns(shape, keys, context, as_written)
     return _count_properties(shape, context) if shape.fewest or shape.most < math.inf else [shape]
 
 
@@ -48,11 +50,11 @@ def _apply_names(shape: Object, context: Context) -> tuple[Object, Strings | Non
     return shape, Strings(first.patterns + lengths, first.unlike, first.excluded)
 
 
-def _separate_patterns(shape: Object, keys: Strings, context: Context) -> Object:
+def _separate_patterns(shape: Object, keys: Strings, context: Context, as_written: bool) -> Object:
     """llguidance wants no key to match two patterns, and merges a listed key's schema badly with one's."""
     patterns = list(dict.fromkeys(pattern for rule in shape.rules for pattern, _ in rule.patterns))
     otherwise = _value_for((), shape, context)
-    regions = _regions(patterns)
+    regions = _regions(patterns, context.patterns)
     if regions is not None and any(keys):
         regions, otherwise = [*regions, Strings(unlike=tuple(patterns))], NOTHING
     separate: list[tuple[str, Term]] = []
@@ -62,9 +64,10 @@ def _separate_patterns(shape: Object, keys: Strings, context: Context) -> Object
             continue
         matching, unlike = region.matching + keys.matching, region.unlike + keys.unlike
         taken = tuple(name for name in shape.properties if all(matches(each, name) for each in matching))
-        if (pattern := as_one_pattern(Strings(matching, unlike, taken + keys.excluded))) is None:
+        strings = Strings(matching, unlike, taken + keys.excluded)
+        if (pattern := context.patterns.as_one_pattern(strings)) is None:
             break
-        separate.append((pattern, term))
+        separate.append((matching[0] if as_written and strings == Strings(matching[:1]) else pattern, term))
     else:
         if regions is not None:
             return replace(shape, rules=(Rule(tuple(separate), otherwise),))
@@ -78,21 +81,23 @@ def without_patterns(shape: Object, context: Context) -> Object:
     note = checked(pointer, why, "use simple patterns that no key matches twice")
     rule = shape.rules[0] if shape.rules else Rule()
     values = context.graph.add({"anyOf": [*dict(rule.patterns).values(), rule.otherwise]}, pointer)
-    return noted(replace(shape, rules=(Rule((), values),)), note)
+    return noted(replace(shape, rules=(Rule((), values),), speaks_of_others=True), note)
 
 
-def _regions(patterns: list[str]) -> list[Strings] | None:
+def _regions(patterns: list[str], translator: Translator) -> list[Strings] | None:
     """The keys that match some pattern, split by which ones they match."""
     regions: list[Strings] = []
     for index, pattern in enumerate(patterns):
-        rivals = tuple(each for each in patterns[:index] if not surely_none(Strings((each, pattern))))
+        rivals = tuple(
+            each for each in patterns[:index] if not translator.surely_none(Strings((each, pattern)))
+        )
         split = [Strings((pattern,), rivals)]
         for region in regions:
             if set(region.matching) <= set(rivals):
                 split.append(region._replace(matching=(*region.matching, pattern)))
                 region = region._replace(unlike=(*region.unlike, pattern))
             split.append(region)
-        regions = [region for region in split if not (rivals and surely_none(region))]
+        regions = [region for region in split if not (rivals and translator.surely_none(region))]
         if len(regions) > MAX_REGIONS:
             return None
     return regions[::-1]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from maskwright.grammar.model import Refusal
-from maskwright.grammar.passes.graph import ANY, NOTHING, Graph, Term
+from maskwright.grammar.passes.graph import NOTHING, Graph, Term
 from maskwright.grammar.passes.shapes import (
     Array,
     Object,
@@ -97,7 +97,7 @@ def _obstacles(shape: Shape, alive: set[Term]) -> list[Term]:
 
 def _cut(shape: Shape, alive: set[Term]) -> Shape:
     def kept(term: Term) -> Term:
-        return term if term in alive or term == ANY else NOTHING
+        return term if term in alive else NOTHING
 
     if isinstance(shape, Array):
         return replace(shape, prefix=tuple(map(kept, shape.prefix)), items=kept(shape.items))
@@ -107,7 +107,7 @@ def _cut(shape: Shape, alive: set[Term]) -> Shape:
             for rule in shape.rules
         )
         properties = {name: kept(term) for name, term in shape.properties.items()}
-        return replace(shape, properties=properties, rules=rules, names=kept(shape.names))
+        return replace(shape, properties=properties, rules=rules)
     return shape
 
 

@@ -37,6 +37,9 @@ def read(document: Document) -> tuple[Graph, list[Note]]:
     reader.graph.root = reader.term(document.root)
     while reader.pending:
         reader.fill(*reader.pending.popleft())
+    if not reader.graph.nodes[max(reader.graph.root, 0)] and not reader.notes:
+        reader.notes.append(Note("exact", "", 'this admits any JSON value; give it a "type" to ask for more'))
+    reader.graph.strict_integers = document.root.scope.dialect <= Dialect.DRAFT_4
     reader.graph.written.update(reader.terms.values())
     if reader.has_references:
         _refuse_bare_cycles(reader.graph)
@@ -85,6 +88,9 @@ class _Reader:
                 self.translate(place, keyword, value, node)
             else:
                 node[keyword] = self.contents(place, keyword, value)
+        for keyword in ("allOf", "prefixItems"):
+            if node.get(keyword) == []:
+                del node[keyword]
         if "x-guidance" in schema:
             self.remark(place, "x-guidance", "ignored; the request's own options set the style")
         if schema.get("nullable") is True and not only_reference:

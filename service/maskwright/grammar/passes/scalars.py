@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from maskwright.grammar.model import Json
 from maskwright.grammar.passes import formats
+from maskwright.grammar.passes.context import Context
 from maskwright.grammar.passes.graph import Graph, Note, checked
 from maskwright.grammar.passes.intersection import multiples, tighten
 from maskwright.grammar.passes.shapes import (
@@ -19,7 +20,7 @@ from maskwright.grammar.passes.shapes import (
     noted,
     values_of,
 )
-from maskwright.grammar.patterns.translation import Strings, as_one_pattern, surely_none, translate
+from maskwright.grammar.patterns.translation import Strings
 
 # llguidance holds bounds as doubles and as 64-bit integers, and counts characters in 32 bits.
 LARGEST = 9 * 10**18
@@ -27,37 +28,45 @@ LONGEST = 2**31
 MAX_LISTED_MULTIPLES = 400
 
 
-def fit_string(shape: String, graph: Graph) -> list[Shape]:
-    if not (
-        shape.patterns or shape.formats or shape.unlike or shape.excluded or LONGEST < shape.most < math.inf
-    ):
+def fit_string(shape: String, context: Context) -> list[Shape]:
+    if LONGEST < shape.most < math.inf:
+        # No answer can be that long, so the bound changes nothing.
+        shape = replace(shape, most=math.inf)
+    if shape.patterns or shape.unlike or shape.excluded:
+        if context.is_empty(shape):
+            return []
+        shape = _with_plain_patterns(shape, context)
+    if not shape.formats:
         return [shape]
+    shapes, pointer = [replace(shape, formats=())], context.graph.locate(shape.origins, "format")
+    for name in shape.formats:
+        shapes = [result for each in shapes for result in _with_format(each, name, pointer)]
+    return [each for each in shapes if each.fewest <= each.most]
+
+
+def _with_plain_patterns(shape: String, context: Context) -> String:
+    graph, translator = context.graph, context.patterns
     plain: list[str] = []
-    notes: list[Note] = []
     for pattern in shape.patterns:
-        translated, is_exact = translate(pattern)
+        translated, is_exact = translator.translate(pattern)
         plain += translated
         if not is_exact:
             origins = tuple(term for term in shape.origins if graph.nodes[term].get("pattern") == pattern)
             why = "this pattern has no plain equivalent of a useful size"
             advice = "write it without backreferences, flags and lookarounds to have it enforced"
-            notes.append(checked(graph.locate(origins or shape.origins, "pattern"), why, advice))
-    unlike = [each for each in shape.unlike if not surely_none(Strings((*shape.patterns, each)))]
-    for strings in [*(Strings(unlike=(each,)) for each in unlike), Strings(excluded=shape.excluded)]:
-        if pattern_for_rest := any(strings) and as_one_pattern(strings):
-            plain.append(pattern_for_rest)
-        elif any(strings):
-            why = "the strings that are ruled out here have no short opposite"
-            notes.append(checked(graph.locate(shape.origins), why, "say what is allowed instead"))
-    # No answer can be that long, so the bound changes nothing.
-    most = math.inf if shape.most > LONGEST else shape.most
-    shapes = [
-        noted(replace(shape, most=most, formats=(), patterns=tuple(plain), unlike=(), excluded=()), *notes)
+            shape = noted(shape, checked(graph.locate(origins or shape.origins, "pattern"), why, advice))
+    overlapping = [
+        each for each in shape.unlike if not translator.surely_none(Strings((*shape.patterns, each)))
     ]
-    for name in shape.formats:
-        pointer = graph.locate(shape.origins, "format")
-        shapes = [result for each in shapes for result in _with_format(each, name, pointer)]
-    return [each for each in shapes if each.fewest <= each.most]
+    for rest in filter(
+        any, [*(Strings(unlike=(each,)) for each in overlapping), Strings(excluded=shape.excluded)]
+    ):
+        if opposite := translator.as_one_pattern(rest):
+            plain.append(opposite)
+        else:
+            why = "the strings that are ruled out here have no short opposite"
+            shape = noted(shape, checked(graph.locate(shape.origins), why, "say what is allowed instead"))
+    return replace(shape, patterns=tuple(plain), unlike=(), excluded=())
 
 
 def _with_format(shape: String, name: str, pointer: str) -> list[String]:
@@ -89,7 +98,26 @@ def fit_number(shape: Number, graph: Graph) -> list[Shape]:
         else:
             message = f"llguidance cannot hold this bound, so the nearest that it can is used; {advice}"
             shape = noted(replace(shape, low=low, high=high), Note("narrowed", pointer, message))
+    if (inside := _off_whole_edge(shape)) != shape:
+        pointer = graph.locate(shape.origins, "exclusiveMinimum", "exclusiveMaximum")
+        message = (
+            "llguidance would admit the bound itself, so one just inside is used; give an inclusive bound"
+        )
+        shape = noted(inside, Note("narrowed", pointer, message))
     return _with_step(shape, shape.step, graph) if shape.step else [shape]
+
+
+def _off_whole_edge(shape: Number) -> Number:
+    """llguidance admits 0 in (0, 0.5]: it misses an excluded integer if the range ends before the next."""
+    low, high = shape.low, shape.high
+    width = high.value - low.value
+    if width < 1 and low.exclusive and low.value >= 0 and low.value % 1 == 0:
+        return replace(shape, low=Bound(max(low.value + width / 1e9, math.nextafter(low.value, math.inf))))
+    if width < 1 and high.exclusive and high.value <= 0 and high.value % 1 == 0:
+        return replace(
+            shape, high=Bound(min(high.value - width / 1e9, math.nextafter(high.value, -math.inf)))
+        )
+    return shape
 
 
 def _inward(bound: Bound, direction: int) -> Bound:

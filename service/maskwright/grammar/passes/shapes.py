@@ -131,8 +131,6 @@ def children(shape: Shape) -> Iterator[Term]:
         for rule in shape.rules or (Rule(),):
             yield from (term for _, term in rule.patterns)
             yield rule.otherwise
-        if shape.names != ANY:
-            yield shape.names
     elif isinstance(shape, Array):
         yield from shape.prefix
         yield shape.items

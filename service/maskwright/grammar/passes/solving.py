@@ -18,7 +18,7 @@ from maskwright.grammar.passes.subtraction import subtract
 
 LOGIC = frozenset({"$ref", "allOf", "anyOf", "oneOf", "not"})
 # About a second. Past it, whatever logic is left is checked after generation.
-MAX_WORK = 400_000
+MAX_WORK = 200_000
 
 
 @dataclass
@@ -125,7 +125,7 @@ class Solver(Context):
         )
 
     def _give_up(self, shapes: list[Shape], pointer: str) -> list[Shape]:
-        why = f"in its place this makes more cases than {self.limits.describe('max_alternatives')}"
+        why = "together with the keywords around it, this makes too many cases"
         note = checked(pointer, why, "write the cases that you need as one anyOf")
         return [noted(shape, note) for shape in shapes]
 

@@ -54,8 +54,6 @@ def _closed(shape: Object) -> Object | None:
             name: term for name, term in shape.properties.items() if name in known and term != NOTHING
         }
         return replace(shape, properties=properties, rules=CLOSED)
-    if len(shape.rules) > 1:
-        return None
     return replace(shape, rules=(Rule(shape.rules[0].patterns, NOTHING),))
 
 

@@ -24,6 +24,8 @@ from maskwright.grammar.passes.shapes import (
 
 # Each part is a copy of the shape that the engine must follow at once.
 MAX_PARTS = 12
+# Once some had to be left out, more of the others add little.
+PARTS_WHEN_NARROWED = 3
 ADVICE = "give each alternative a required property with its own const"
 
 # The ways in which a value can be outside another shape. None stands for those that no shape describes.
@@ -32,26 +34,25 @@ Ways = Iterator[Shape | None]
 
 def subtract(shape: Shape, others: list[Shape], pointer: str, context: Context) -> list[Shape]:
     unsolved = checked(pointer, "a grammar cannot rule out all that this excludes", ADVICE)
+    message = f"only values that plainly differ from what this excludes are written; for the rest, {ADVICE}"
+    left_out = Note("narrowed", pointer, message)
+    most = min(MAX_PARTS, context.limits.max_alternatives)
     parts, complete = [shape], True
     for other in others:
         remaining: list[Shape] = []
         for part in parts:
-            if len(remaining) > MAX_PARTS:
-                break
             solved, whole = _subtract_one(part, other, context)
-            # Leaving out some objects or arrays keeps the useful ones. With scalars it would not.
-            if whole or (solved and isinstance(part, Object | Array)):
+            # What may be left out: some objects or arrays, or a type that nobody asked for.
+            if whole or not shape.origins or (solved and isinstance(part, Object | Array)):
                 remaining += solved
                 complete &= whole
             else:
                 remaining.append(noted(part, unsolved))
-        if len(remaining) > MAX_PARTS and not isinstance(shape, Object | Array):
+        if len(remaining) > most and not isinstance(shape, Object | Array):
             return [noted(shape, unsolved)]
-        parts, complete = remaining[:MAX_PARTS], complete and len(remaining) <= MAX_PARTS
-    if complete:
-        return parts
-    message = f"only values that plainly differ from what this excludes are written; for the rest, {ADVICE}"
-    return [*parts, replace(noted(shape, unsolved), if_left_out=Note("narrowed", pointer, message))]
+        complete &= len(remaining) <= most
+        parts = remaining if complete else remaining[: min(most, PARTS_WHEN_NARROWED)]
+    return parts if complete else [*parts, replace(noted(shape, unsolved), if_left_out=left_out)]
 
 
 def _subtract_one(a: Shape, b: Shape, context: Context) -> tuple[list[Shape], bool]:
@@ -83,11 +84,9 @@ def _ways(a: Number | String | Array | Object, b: Shape, context: Context) -> Wa
         yield from _other_than(
             a, [value for value in b.values.values() if holds(a, value, context) is not False]
         )
-    elif isinstance(a, Number) or isinstance(b, Number):
-        assert isinstance(a, Number)
-        assert isinstance(b, Number)
+    elif isinstance(a, Number) and isinstance(b, Number):
         yield from _other_numbers(a, b)
-    else:
+    elif not isinstance(a, Number) and not isinstance(b, Number):
         if isinstance(a, Object) and isinstance(b, Object):
             yield from _other_objects(a, b, context)
         elif isinstance(a, Array) and isinstance(b, Array):

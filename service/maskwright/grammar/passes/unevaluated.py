@@ -67,4 +67,5 @@ def _other_properties(nodes: list[Node], rest: Term) -> Node:
 def _other_items(nodes: list[Node], rest: Term) -> Node:
     if any("items" in node or "unevaluatedItems" in node for node in nodes):
         return {}
-    return {"prefixItems": [ANY] * max(len(node.get("prefixItems", ())) for node in nodes), "items": rest}
+    length = max(len(node.get("prefixItems", ())) for node in nodes)
+    return {"prefixItems": [ANY] * length, "items": rest} if length else {"items": rest}

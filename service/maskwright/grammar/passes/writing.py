@@ -22,10 +22,12 @@ Schema = dict[str, Json]
 
 # vLLM refuses a schema that nests more than 64 deep, and each level here takes up to four.
 MAX_INLINE_DEPTH = 10
+DRAFT_4 = "http://json-schema.org/draft-04/schema#"
 
 
-def write(table: Table) -> Schema:
-    writer = _Writer(table)
+def write(table: Table, *, strict_integers: bool = False) -> Schema:
+    """llguidance never writes an integer as 1.0. With `strict_integers` the schema says so too."""
+    writer = _Writer(table, strict_integers)
     root = writer.union(table.unions[table.root], 0)
     definitions = {}
     for name, union in writer.pending:
@@ -34,7 +36,8 @@ def write(table: Table) -> Schema:
 
 
 class _Writer:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, strict_integers: bool) -> None:
+        self.strict_integers = strict_integers
         self.unions = table.unions
         self.any_is_free = table.unions.get(ANY, EVERYTHING) == EVERYTHING
         self.names: dict[tuple[int, ...], str] = {}
@@ -83,6 +86,8 @@ class _Writer:
             return self.object(shape, depth + 1)
         if isinstance(shape, Array):
             return self.array(shape, depth + 1)
+        if self.strict_integers and isinstance(shape, Number) and shape.integer:
+            return {"$schema": DRAFT_4, **write_scalar(shape)}
         return write_scalar(shape)
 
     def array(self, shape: Array, depth: int) -> Schema:
@@ -101,21 +106,12 @@ class _Writer:
             schema["properties"] = {name: self.term(term, depth) for name, term in shape.properties.items()}
         if shape.required:
             schema["required"] = [name for name in shape.properties if name in shape.required]
-        first, *others = shape.rules or (Rule(),)
-        if others:
-            listed = {"properties": dict.fromkeys(shape.properties, True)}
-            schema["allOf"] = [listed | self.rule(rule, depth) for rule in others]
-        if shape.names != ANY:
-            schema["propertyNames"] = self.term(shape.names, depth)
-        return _with_counts(schema | self.rule(first, depth), shape, "Properties")
-
-    def rule(self, rule: Rule, depth: int) -> Schema:
-        schema: Schema = {}
+        (rule,) = shape.rules or (Rule(),)
         if rule.patterns:
             schema["patternProperties"] = {pattern: self.term(term, depth) for pattern, term in rule.patterns}
         if (otherwise := self.term(rule.otherwise, depth)) is not True:
             schema["additionalProperties"] = otherwise
-        return schema
+        return _with_counts(schema, shape, "Properties")
 
 
 def write_scalar(shape: Values | Number | String) -> Schema:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from maskwright.grammar.patterns.syntax import (
     ANY_CHARACTER,
-    ANY_TEXT,
     WORD,
     Anchor,
     Characters,
@@ -23,8 +22,8 @@ from maskwright.grammar.patterns.syntax import (
     merge,
 )
 
-# Counted in steps, not seconds, so that a pattern's plan is the same on every machine.
-MAX_WORK = 150_000
+# Counted in steps, not seconds, so that a pattern's plan is the same on every machine. A step is some 5 µs.
+WORK_FOR_ONE, WORK_FOR_ALL = 80_000, 240_000
 WORD_CHARACTER = Characters(WORD)
 
 
@@ -41,6 +40,20 @@ State = frozenset[tuple[Stack, Lookaheads]]
 MATCHED: State = frozenset({((), frozenset())})
 
 
+class Effort:
+    def __init__(self) -> None:
+        self._done = 0
+        self._ceiling = 0
+
+    def begin(self) -> None:
+        self._ceiling = min(self._done + WORK_FOR_ONE, WORK_FOR_ALL)
+
+    def spend(self, work: int) -> None:
+        if self._done + work > self._ceiling:
+            raise TooComplex
+        self._done += work
+
+
 @dataclass
 class Automaton:
     """State 0 is the start. `moves[state][n]` is where any character of `alphabet[n]` leads."""
@@ -50,10 +63,11 @@ class Automaton:
     accepting: list[bool]
 
 
-def build(regex: Regex, *, until_accepting: bool = False) -> Automaton:
+def build(regex: Regex, effort: Effort, *, until_accepting: bool = False) -> Automaton:
     """The automaton of the strings in which `regex` matches at the start."""
-    alphabet, owners = _partition(regex)
-    stepper = _Stepper(owners)
+    effort.begin()
+    alphabet, owners = _partition(regex, effort)
+    stepper = _Stepper(owners, effort)
     states = [stepper.settle((regex,), frozenset(), None)]
     numbers = {states[0]: 0}
     automaton = Automaton(alphabet, [], [])
@@ -72,11 +86,7 @@ def build(regex: Regex, *, until_accepting: bool = False) -> Automaton:
     return automaton
 
 
-def anywhere(regex: Regex) -> Regex:
-    return Sequence((ANY_TEXT, regex))
-
-
-def _partition(regex: Regex) -> tuple[list[Ranges], dict[Ranges, set[int]]]:
+def _partition(regex: Regex, effort: Effort) -> tuple[list[Ranges], dict[Ranges, set[int]]]:
     """Groups the characters that the regex cannot tell apart, and says which groups each class holds."""
     classes = {ANY_CHARACTER.ranges}
     for node in descendants(regex):
@@ -86,8 +96,7 @@ def _partition(regex: Regex) -> tuple[list[Ranges], dict[Ranges, set[int]]]:
             classes.add(WORD)
     ordered = sorted(classes)
     edges = sorted({edge for ranges in ordered for first, last in ranges for edge in (first, last + 1)})
-    if len(edges) * len(ordered) > MAX_WORK:
-        raise TooComplex
+    effort.spend(len(edges) * len(ordered) // 8)
     groups: dict[tuple[Ranges, ...], list[tuple[int, int]]] = defaultdict(list)
     for first, after in pairwise(edges):
         holders = tuple(ranges for ranges in ordered if any(a <= first <= b for a, b in ranges))
@@ -100,11 +109,11 @@ def _partition(regex: Regex) -> tuple[list[Ranges], dict[Ranges, set[int]]]:
 
 
 class _Stepper:
-    def __init__(self, owners: dict[Ranges, set[int]]) -> None:
+    def __init__(self, owners: dict[Ranges, set[int]], effort: Effort) -> None:
         self.owners = owners
         self.word = owners.get(WORD, set())
         self.steps: dict[tuple[State, int], State] = {}
-        self.work = 0
+        self.spend = effort.spend
 
     def step(self, state: State, letter: int) -> State:
         if (state, letter) not in self.steps:
@@ -170,11 +179,6 @@ class _Stepper:
                 yield (), head
             case _:
                 raise TooComplex
-
-    def spend(self, work: int) -> None:
-        self.work += work
-        if self.work > MAX_WORK:
-            raise TooComplex
 
 
 def _decide(lookaheads: Iterable[tuple[bool, State]]) -> Lookaheads | None:

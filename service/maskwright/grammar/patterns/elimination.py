@@ -3,11 +3,10 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from maskwright.grammar.patterns.automaton import Automaton
+from maskwright.grammar.patterns.automaton import Automaton, Effort
 from maskwright.grammar.patterns.syntax import Characters, TooComplex, merge, write
 
-MAX_STATES = 600
-MAX_LENGTH = 20_000
+MAX_LENGTH = 8_000
 # Rust's parser stops at 250 levels, and counts up to four for each group.
 MAX_GROUP_DEPTH = 55
 ENTRY, EXIT = -1, -2
@@ -23,8 +22,10 @@ class _Edge(NamedTuple):
         return self.options[0] if len(self.options) == 1 else f"(?:{'|'.join(self.options)})"
 
 
-def to_pattern(automaton: Automaton) -> str:
+def to_pattern(automaton: Automaton, effort: Effort) -> str:
     """A pattern, anchored at both ends, for the strings that the automaton accepts."""
+    effort.begin()
+    effort.spend(len(automaton.moves) ** 2 // 4)
     outgoing = _edges(automaton)
     incoming: dict[int, set[int]] = defaultdict(set)
     for source, targets in outgoing.items():
@@ -34,6 +35,7 @@ def to_pattern(automaton: Automaton) -> str:
     while remaining:
         state = min(remaining, key=lambda each: _cost(each, incoming[each], outgoing))
         remaining.remove(state)
+        effort.spend(len(incoming[state]) * len(outgoing[state]))
         _remove(state, incoming, outgoing)
     return f"^{outgoing[ENTRY][EXIT].as_part()}$" if EXIT in outgoing[ENTRY] else r"[^\s\S]"
 
@@ -86,8 +88,6 @@ def _edges(automaton: Automaton) -> dict[int, dict[int, _Edge]]:
 
 
 def _equivalent_states(automaton: Automaton) -> list[int]:
-    if len(automaton.moves) > MAX_STATES:
-        raise TooComplex
     blocks = [int(accepting) for accepting in automaton.accepting]
     while True:
         numbers: dict[tuple[int, ...], int] = {}

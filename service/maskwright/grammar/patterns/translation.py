@@ -1,14 +1,11 @@
-"""What the passes ask of patterns. A pattern matches anywhere in a string unless it is anchored."""
+"""Patterns as llguidance can run them. A pattern matches anywhere in a string unless it is anchored."""
 
 import functools
-import math
-from collections.abc import Callable
 from typing import NamedTuple
 
-import jsonschema_rs
-
-from maskwright.grammar.patterns.automaton import anywhere, build
+from maskwright.grammar.patterns.automaton import Effort, build
 from maskwright.grammar.patterns.elimination import to_pattern
+from maskwright.grammar.patterns.matching import portable
 from maskwright.grammar.patterns.parser import UnreadablePattern, parse
 from maskwright.grammar.patterns.syntax import (
     ANY_TEXT,
@@ -17,7 +14,6 @@ from maskwright.grammar.patterns.syntax import (
     START,
     Anchor,
     Backreference,
-    Characters,
     Choice,
     Look,
     Regex,
@@ -42,96 +38,60 @@ class Strings(NamedTuple):
     excluded: tuple[str, ...] = ()
 
 
-@functools.lru_cache(maxsize=512)
-def portable(pattern: str) -> str:
-    """The pattern as the validator can compile it. Raises ValueError if there is no such form."""
-    try:
-        _compiled(pattern)
-    except ValueError:
+class Translator:
+    """Serves one plan. Once its allowance of work is spent, whatever needs an automaton is too complex."""
+
+    def __init__(self) -> None:
+        self._effort = Effort()
+        # Each answer is paid for once.
+        self.translate = functools.cache(self._translate)
+        self.as_one_pattern = functools.cache(self._as_one_pattern)
+        self.surely_none = functools.cache(self._surely_none)
+
+    def _translate(self, pattern: str) -> tuple[tuple[str, ...], bool]:
+        """Plain patterns that all must match, and whether they say exactly the same or admit more."""
         try:
-            _compiled(pattern := write(parse(pattern)))
-        except (jsonschema_rs.ValidationError, TooComplex):
-            raise ValueError("it is malformed, or too large to compile") from None
-    return pattern
+            regex = parse(pattern)
+        except UnreadablePattern:
+            return (), False
+        plain, exact = [], True
+        for part in _conjuncts(regex):
+            try:
+                plain.append(_plain(part) or self._by_automaton(_search(part)))
+            except TooComplex:
+                exact = False
+                plain.append(_plain(_widen(part)) or _plain(_widen(part, anchors=True)) or "")
+        return tuple(filter(None, plain)), exact
 
+    def translate_whole(self, regex: str) -> tuple[list[str], bool]:
+        """As `translate`, for a regex that must match a whole text. The results have no anchors."""
+        parse(regex)
+        plain, exact = self.translate(portable(f"^(?:{regex})$"))
+        options = [tree.parts if isinstance(tree, Choice) else (tree,) for tree in map(parse, plain)]
+        return [write(choice(*map(_unanchored, each))) for each in options] or [write(ANY_TEXT)], exact
 
-def matches(pattern: str, text: str) -> bool:
-    return _compiled(portable(pattern))(text)
-
-
-@functools.lru_cache(maxsize=512)
-def _compiled(pattern: str) -> Callable[[str], bool]:
-    return jsonschema_rs.Draft202012Validator({"pattern": pattern}, offline=True).is_valid
-
-
-@functools.lru_cache(maxsize=512)
-def translate(pattern: str) -> tuple[tuple[str, ...], bool]:
-    """Plain patterns that all must match, and whether they say exactly the same or admit more."""
-    try:
-        regex = parse(pattern)
-    except UnreadablePattern:
-        return (), False
-    plain, exact = [], True
-    for part in _conjuncts(regex):
+    def _as_one_pattern(self, strings: Strings) -> str | None:
+        """One plain pattern for exactly these strings, if there is a short one."""
         try:
-            plain.append(_plain(part) or to_pattern(build(anywhere(part))))
-        except TooComplex:
-            exact = False
-            plain.append(_plain(_widen(part)) or _plain(_widen(part, anchors=True)) or "")
-    return tuple(filter(None, plain)), exact
+            lone = len(strings.matching) == 1 and strings == Strings(strings.matching)
+            return (lone and _plain(parse(strings.matching[0]))) or self._by_automaton(_combine(strings))
+        except (TooComplex, UnreadablePattern):
+            return None
 
+    def _surely_none(self, strings: Strings) -> bool:
+        try:
+            return not any(build(_combine(strings), self._effort, until_accepting=True).accepting)
+        except (TooComplex, UnreadablePattern):
+            return False
 
-def translate_whole(regex: str) -> tuple[list[str], bool]:
-    """As `translate`, for a regex that must match a whole text. The results have no anchors."""
-    parse(regex)
-    plain, exact = translate(portable(f"^(?:{regex})$"))
-    options = [tree.parts if isinstance(tree, Choice) else (tree,) for tree in map(parse, plain)]
-    return [write(choice(*map(_unanchored, each))) for each in options] or [write(ANY_TEXT)], exact
+    def _by_automaton(self, regex: Regex) -> str:
+        return to_pattern(build(regex, self._effort), self._effort)
 
 
 def _unanchored(regex: Regex) -> Regex:
     parts = _parts(regex)
     parts = parts[1:] if parts[:1] == (START,) else (ANY_TEXT, *parts)
     return Sequence(parts[:-1] if parts[-1:] == (END,) else (*parts, ANY_TEXT))
-
-
-@functools.lru_cache(maxsize=512)
-def as_one_pattern(strings: Strings) -> str | None:
-    """One plain pattern for exactly these strings, if there is a short one."""
-    try:
-        if len(strings.matching) == 1 and strings == Strings(strings.matching):
-            regex = parse(strings.matching[0])
-            return _plain(regex) or to_pattern(build(anywhere(regex)))
-        return to_pattern(build(_combine(strings)))
-    except (TooComplex, UnreadablePattern):
-        return None
-
-
-@functools.lru_cache(maxsize=2048)
-def surely_none(strings: Strings) -> bool:
-    try:
-        return not any(build(_combine(strings), until_accepting=True).accepting)
-    except (TooComplex, UnreadablePattern):
-        return False
-
-
-def expanded_size(pattern: str) -> float:
-    """A measure of the cost to compile and run it; infinite if it may backtrack."""
-
-    def size(regex: Regex) -> float:
-        match regex:
-            case Characters() | Anchor("^" | "$"):
-                return 1
-            case Sequence(parts) | Choice(parts):
-                return 1 + sum(map(size, parts))
-            case Repeat(body, fewest, most):
-                return size(body) * ((most or fewest) + 1)
-        return math.inf
-
-    try:
-        return size(parse(pattern))
-    except UnreadablePattern:
-        return math.inf
 
 
 def _combine(strings: Strings) -> Regex:
@@ -143,7 +103,7 @@ def _combine(strings: Strings) -> Regex:
 
 
 def _search(regex: Regex) -> Regex:
-    return regex if _parts(regex)[:1] == (START,) else anywhere(regex)
+    return regex if _parts(regex)[:1] == (START,) else Sequence((ANY_TEXT, regex))
 
 
 def _parts(regex: Regex) -> tuple[Regex, ...]:

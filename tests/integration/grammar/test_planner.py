@@ -1,0 +1,136 @@
+"""The planner with its real worker processes."""
+
+import asyncio
+import json
+import os
+import re
+import signal
+import time
+
+import psutil
+import pytest
+
+from maskwright.errors import Unavailable
+from maskwright.grammar import Constraint, Limits, Planner, SandboxLimit, Style
+from tests.support.costly import COSTLY, optional_properties
+from tests.support.planning import constraint_of
+
+SMALL = constraint_of({"type": "string"})
+ENDLESS = (re.match, "(a*)*b", "a" * 60)
+HUGE_GRAMMAR = Constraint("grammar", 'start: %json {"type": "array", "maxItems": 2147483647}')
+
+
+class Watched(Planner):
+    def __init__(self, **limits):
+        self.events = []
+        super().__init__(Limits(**{"workers": 2, **limits}), lambda name, _: self.events.append(name))
+
+
+async def test_equal_requests_are_planned_once_and_only_for_their_tenant_and_style():
+    async with Watched() as planner:
+        plans = await asyncio.gather(*(planner.plan(SMALL, Style(), "a") for _ in range(5)))
+        plans.append(await planner.plan(constraint_of({"type": "string"}), Style(), "a"))
+        assert all(plan is plans[0] for plan in plans)
+        assert [planner.events.count(name) for name in ("plan", "cache_miss", "cache_hit")] == [1, 1, 5]
+        await planner.plan(SMALL, Style(), "b")
+        await planner.plan(SMALL, Style(close_objects=False), "a")
+        assert planner.events.count("plan") == 3
+
+
+async def test_a_caller_who_leaves_does_not_fail_one_who_waits_for_the_same_plan():
+    async with Watched() as planner:
+        leaving, staying = (asyncio.create_task(planner.plan(SMALL, Style(), "a")) for _ in range(2))
+        await asyncio.sleep(0)
+        leaving.cancel()
+        assert (await staying).enforcement == "exact"
+
+
+async def test_the_cache_forgets_the_oldest_plan_when_full():
+    large = [constraint_of({"title": str(index) * 200_000}) for index in range(3)]
+    async with Watched(cache_megabytes=1) as planner:
+        for constraint in [*large, large[2], large[0]]:
+            await planner.plan(constraint, Style(), "a")
+        assert planner.events.count("plan") == 4
+
+
+async def test_an_overrun_names_its_limit_and_the_worker_is_replaced():
+    async with Watched(plan_seconds=0.5) as planner:
+        with pytest.raises(SandboxLimit, match="plan_seconds") as raised:
+            await planner.run(*ENDLESS, tenant="a")
+        assert raised.value.status == 400
+        with pytest.raises(SandboxLimit, match="plan_seconds"):
+            await planner.run(time.sleep, 600, tenant="a")
+        with pytest.raises(SandboxLimit, match="memory_megabytes"):
+            await planner.run(bytearray, 2**31, tenant="a")
+        assert planner.events == ["kill_time", "kill_time", "kill_memory"]
+        assert (await planner.plan(SMALL, Style(), "a")).enforcement == "exact"
+
+
+async def test_a_constraint_that_costs_a_worker_is_refused_and_not_tried_again():
+    async with Watched(memory_megabytes=256) as planner:
+        for _ in range(2):
+            plan = await planner.plan(HUGE_GRAMMAR, Style(), "a")
+            assert plan.enforcement == "refused"
+            assert "memory_megabytes" in plan.findings[0].message
+        assert planner.events.count("kill_memory") == 1
+
+
+async def test_a_worker_killed_at_work_fails_one_call_and_one_killed_at_rest_none():
+    async with Watched() as planner:
+        worker = await planner.run(os.getpid, tenant="a")
+        with pytest.raises(SandboxLimit, match="died"):
+            await planner.run(os.kill, worker, signal.SIGKILL, tenant="a")
+        worker = await planner.run(os.getpid, tenant="a")
+        os.kill(worker, signal.SIGKILL)
+        assert await planner.run(os.getpid, tenant="a") != worker
+        assert planner.events == ["kill_crash", "kill_crash"]
+
+
+async def test_an_error_of_the_function_reaches_the_caller_and_costs_no_worker():
+    async with Watched() as planner:
+        with pytest.raises(ValueError, match="invalid literal"):
+            await planner.run(int, "x", tenant="a")
+        assert planner.events == []
+
+
+async def test_one_tenant_s_flood_leaves_a_worker_for_another_and_closing_ends_them_all():
+    async with Watched(plan_seconds=100, queue_per_tenant=3) as planner:
+        flood = [asyncio.create_task(planner.run(time.sleep, 400, tenant="a")) for _ in range(4)]
+        worker = await planner.run(os.getpid, tenant="b")
+        assert (await planner.plan(SMALL, Style(), "b")).enforcement == "exact"
+        assert planner.queued == 3
+        assert not any(task.done() for task in flood)
+        with pytest.raises(Unavailable, match="queue_per_tenant"):
+            await planner.run(os.getpid, tenant="a")
+        for task in flood:
+            task.cancel()
+    assert not psutil.pid_exists(worker)
+
+
+async def test_a_worker_holds_no_credentials(monkeypatch):
+    monkeypatch.setenv("MASKWRIGHT_ADMIN_TOKEN", "made-up")
+    async with Watched() as planner:
+        assert await planner.run(os.getenv, "MASKWRIGHT_ADMIN_TOKEN", tenant="a") is None
+
+
+async def test_validation_that_would_stall_the_loop_is_cut_short_and_never_called_valid():
+    schema = {"type": "array", "items": {"pattern": r"^(?:(a+)+\1b|a*)$"}}
+    async with Watched(plan_seconds=0.5) as planner:
+        plan = await planner.plan(constraint_of(schema), Style(), "a")
+        assert await planner.validate(plan, '["a"]', "a") is None
+        assert (await planner.validate(plan, '["a", "c"]', "a")).pointer == "/1"
+        assert "backtracking" in (await planner.validate(plan, json.dumps(["a" * 40]), "a")).message
+        assert "plan_seconds" in (await planner.validate(plan, json.dumps(["a" * 15] * 20_000), "a")).message
+
+
+async def test_each_costly_input_is_served_or_refused():
+    async with Watched() as planner:
+        for name, (constraint, enforcement) in COSTLY.items():
+            assert (await planner.plan(constraint, Style(), "a")).enforcement == enforcement, name
+
+
+async def test_five_thousand_properties_are_within_the_limits():
+    schema = optional_properties(5000)
+    schema["required"] = list(schema["properties"])
+    async with Watched() as planner:
+        assert (await planner.plan(constraint_of(schema), Style(), "a")).enforcement == "exact"
