@@ -1,9 +1,10 @@
 """How much sooner an extraction workload finishes with jump-forward than without, on real vLLM.
 
-python -m tests.benchmarks.jump_forward [--asynchronous] [--rounds 3]
+python -m tests.benchmarks.jump_forward [--asynchronous] [--rounds 2]
 """
 
 import argparse
+import itertools
 import statistics
 import tempfile
 import time
@@ -13,11 +14,12 @@ from dataclasses import dataclass
 
 import psutil
 
-from tests.support.extractions import EXTRACTIONS, as_planned
+from tests.support.extractions import EXTRACTIONS, WORDY_EXTRACTIONS, as_planned
 from tests.support.vllm import measures_of, running_vllm
 
 # Requests at once, and how many in a round.
-LOADS = ((1, 8), (8, 32))
+LOADS = ((1, 4), (8, 16))
+WORKLOADS = {"short values": EXTRACTIONS, "long values": WORDY_EXTRACTIONS}
 
 
 @dataclass
@@ -39,12 +41,14 @@ def counters(engine):
 
 
 def run(engine, requests, at_once, jump):
-    # A new salt keeps one run from reusing the cache of the last.
-    options = {"cache_salt": uuid.uuid4().hex, "vllm_xargs": {"maskwright_jump_forward": int(jump)}}
+    options = {"vllm_xargs": {"maskwright_jump_forward": int(jump)}}
 
     def ask(request):
         schema, prompt = request
-        return engine.chat(prompt, structured_outputs=as_planned(schema), **options)
+        # A new salt keeps a request from reusing the cache of an earlier one.
+        return engine.chat(
+            prompt, structured_outputs=as_planned(schema), cache_salt=uuid.uuid4().hex, **options
+        )
 
     before = counters(engine)
     with ThreadPoolExecutor(at_once) as pool:
@@ -52,10 +56,11 @@ def run(engine, requests, at_once, jump):
     return Run(*(end - start for start, end in zip(before, counters(engine), strict=True)), replies)
 
 
-def compare(engine, at_once, count, rounds):
+def compare(engine, name, at_once, count, rounds):
+    workload = WORKLOADS[name]
     pairs = []
     for turn in range(rounds):
-        requests = [EXTRACTIONS[(turn * count + index) % len(EXTRACTIONS)] for index in range(count)]
+        requests = [workload[(turn * count + index) % len(workload)] for index in range(count)]
         order = (False, True) if turn % 2 == 0 else (True, False)
         runs = {jump: run(engine, requests, at_once, jump) for jump in order}
         pairs.append((runs[False], runs[True]))
@@ -69,7 +74,8 @@ def compare(engine, at_once, count, rounds):
     tokens = sum(reply["usage"]["completion_tokens"] for reply in replies)
     same = sum(a == b for off, on in pairs for a, b in zip(off.texts, on.texts, strict=True))
     print(
-        f"{at_once} at once: time {gain('seconds')}, CPU time {gain('cpu_seconds')}, steps {gain('steps')}; "
+        f"{name}, {at_once} at once: time {gain('seconds')}, "
+        f"CPU time {gain('cpu_seconds')}, steps {gain('steps')}; "
         f"{forced / tokens:.0%} of tokens forced; {same} of {len(replies)} texts the same",
         flush=True,
     )
@@ -78,7 +84,7 @@ def compare(engine, at_once, count, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--asynchronous", action="store_true", help="use the scheduler that a GPU uses")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -86,8 +92,8 @@ def main():
     ):
         run(engine, EXTRACTIONS[:4], 4, jump=True)
         print("Without jump-forward, divided by with it: the median of the rounds, and their range.")
-        for at_once, count in LOADS:
-            compare(engine, at_once, count, options.rounds)
+        for name, (at_once, count) in itertools.product(WORKLOADS, LOADS):
+            compare(engine, name, at_once, count, options.rounds)
 
 
 if __name__ == "__main__":

@@ -111,3 +111,47 @@ _KINDS = [
 EXTRACTIONS = [
     (kind[0], f"Extract the facts as JSON: {kind[turn]}") for turn in range(1, 5) for kind in _KINDS
 ]
+
+_STORY = record(title=STRING, summary={"type": "string", "maxLength": 120}, place=SHORT, year=INTEGER)
+_CONTACT = record(
+    name=STRING, email=SHORT, company=SHORT, role=SHORT, address={"type": "string", "maxLength": 60}
+)
+
+# Short keys and long values, so that far fewer of the tokens are forced.
+WORDY_EXTRACTIONS = [
+    (schema, f"Extract the facts as JSON: {text}")
+    for schema, text in [
+        (
+            _STORY,
+            "The old library in Bristol reopened in 2019 after a fire, with a new reading room for children.",
+        ),
+        (
+            _CONTACT,
+            "Dana Whitfield (dana@example.com) is head of sales at Harbor Lines, 14 Mill Road, Dover.",
+        ),
+        (
+            _STORY,
+            "In 2021 volunteers planted four thousand oaks near Galway to slow the flooding of the river.",
+        ),
+        (
+            _CONTACT,
+            "Write to Omar Haddad, senior engineer at Cedar Robotics, 220 Pine St, Tulsa: omar@example.org.",
+        ),
+        (
+            _STORY,
+            "A bakery in Lyon won the national bread prize in 2016 for a loaf made with chestnut flour.",
+        ),
+        (
+            _CONTACT,
+            "Our accountant is Priya Nair of Nair and Sons, at 9 Station Lane, Pune, priya@example.net.",
+        ),
+        (
+            _STORY,
+            "Students in Nairobi built a solar water pump in 2022, and it now serves three nearby villages.",
+        ),
+        (
+            _CONTACT,
+            "Lucas Meyer, lucas@example.com, manages the Green Valley Hotel at 75 Lake Avenue in Bern.",
+        ),
+    ]
+]

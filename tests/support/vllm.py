@@ -13,8 +13,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from maskwright.local.launch import CPU_MODEL, Launch
 from tests.support.programs import REPOSITORY, free_port, running, wait_until
 
-# Nothing can follow the letters, but llguidance finds that out only when it gets there.
-MASK_ERROR = {"grammar": 'start: /[a-z]{60}/ "!" stuck::0x0\nstuck::_: "x" %if bit_set(0)'}
+# Nothing can follow " dog". A trial with random bytes never gets there, and a greedy model does.
+MASK_ERROR = {
+    "grammar": """start: "The quick brown fox jumps over the lazy" (" dog" stuck::0x0 | OTHER)
+OTHER: /[ -~]{4}/ & ~/ dog/
+stuck::_: "x" %if bit_set(0)"""
+}
 
 # Plugins that exist only for tests and benchmarks.
 TEST_PLUGINS = """[vllm.general_plugins]

@@ -7,7 +7,6 @@ import pytest
 from maskwright_engine import guidance
 from tests.support.extractions import BOOLEAN, as_planned, record
 from tests.support.scheduler import END, Simulation
-from tests.support.vllm import MASK_ERROR
 
 OTHER_END = 0
 
@@ -54,7 +53,7 @@ def test_two_thousand_optional_properties_are_within_the_limits():
 @pytest.mark.parametrize(
     ("constraint", "limits", "cause"),
     [
-        (MASK_ERROR, {}, "dead_end"),
+        ({"grammar": 'start: /[a-z]{9}/ "!" stuck::0x0\nstuck::_: "x" %if bit_set(0)'}, {}, "dead_end"),
         ({"grammar": "start: missing"}, {}, "compile_failed"),
         (optional_properties(50), {"max_items_in_row": 20}, "row_too_wide"),
         (optional_properties(50), {"step_max_items": 5}, "too_many_items"),

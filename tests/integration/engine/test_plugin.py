@@ -65,7 +65,7 @@ def test_a_mask_error_has_its_cause_spares_its_neighbours_and_logs_no_text(vllm)
     logged = vllm.log.read_text()[logged_before:]
     assert "A grammar failed while generating: dead_end" in logged
     assert "grammar rejected tokens %s" in logged
-    assert broken["choices"][0]["message"]["content"][:12] not in logged
+    assert "lazy" not in logged
 
 
 @pytest.mark.parametrize("stream", [False, True])
