@@ -5,4 +5,4 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.vllm", "tests.support.cluster"]
+pytest_plugins = ["tests.support.databases", "tests.support.vllm", "tests.support.cluster"]

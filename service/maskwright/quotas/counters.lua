@@ -61,7 +61,7 @@ local function apply(operation, counts, deadlines, amounts)
     today = today + operation.tokens
   else -- 'renew' also puts back what a restart of Valkey lost.
     for lease, amount in pairs(operation.leases) do
-      keep(lease, amount)
+      keep(lease, math.max(amount, amount_of(lease)))
     end
     if operation.day == math.floor(now / DAY) then
       today = math.max(today, operation.tokens)
@@ -78,7 +78,8 @@ local function apply(operation, counts, deadlines, amounts)
   redis.call('HSET', counts, 'at', now, 'requests', requests, 'tokens', tokens, 'today', today, 'held', held)
   redis.call('EXPIRE', counts, 2 * DAY)
   -- As text with every digit, so that the caller's arithmetic agrees with ours.
-  return string.format('[%s,%.17g,%.17g,%.17g,%.0f,%.0f,%d]', tostring(refused), now, requests, tokens, today, held, slots)
+  return string.format(
+    '[%s,%.17g,%.17g,%.17g,%.0f,%.0f,%d]', tostring(refused), now, requests, tokens, today, held, slots)
 end
 
 local replies = {}

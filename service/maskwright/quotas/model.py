@@ -30,9 +30,13 @@ class TenantLimits(BaseModel):
     schemas: Amount | None = Field(None, description="Stored versions, soft-deleted ones included.")
 
     @cached_property
+    def given(self) -> dict[str, int]:
+        return self.model_dump(exclude_none=True)
+
+    @cached_property
     def metered(self) -> bool:
         """Whether any limit bears on inference."""
-        return bool(self.model_dump(exclude={"schemas"}, exclude_none=True))
+        return any(name != "schemas" for name in self.given)
 
     @cached_property
     def token_ceiling(self) -> int | None:

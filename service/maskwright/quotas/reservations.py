@@ -12,6 +12,7 @@ from maskwright.quotas.counters import Counters
 from maskwright.quotas.model import Caller
 from maskwright.quotas.standing import Demand, check_could_fit, rate_limit_headers
 from maskwright.quotas.usage import Usage, today
+from maskwright.quotas.valkey import SharedCounters
 from maskwright.storage import Database, tables
 
 EPOCH = date(1970, 1, 1)
@@ -78,8 +79,13 @@ class Quotas:
             used: dict[str, float] = {"schemas": self._stored_versions.get(tenant.id, 0)}
             if tenant.limits.metered:
                 used |= self._counters.standing(tenant).used()
-            for name, allowed in tenant.limits.model_dump(exclude_none=True).items():
+            for name, allowed in tenant.limits.given.items():
                 yield tenant.name, name, used[name], allowed
+
+    def stores(self) -> dict[str, bool]:
+        """Whether the database, and Valkey if it is used, answered when last asked."""
+        shared = {"valkey": self._counters.reachable} if isinstance(self._counters, SharedCounters) else {}
+        return {"database": self._database.reachable, **shared}
 
     async def read_totals(self) -> None:
         if not any(tenant.limits.metered or tenant.limits.schemas for tenant in self._access.tenants):

@@ -7,6 +7,7 @@ from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from starlette.requests import ClientDisconnect
 
 from maskwright.errors import Forbidden, InvalidRequest, MaskwrightError
 from maskwright.grammar import loads
@@ -45,7 +46,7 @@ def guarded_route(
 
             async def admit(request: Request) -> Response:
                 request.state.caller = await access.authenticate(request.headers, None)
-                if self.body_field and (body := await request.body()):
+                if self.body_field and (body := await body_of(request)):
                     request = ParsedRequest(request, loads(body))
                 try:
                     return await handle(request)
@@ -63,6 +64,13 @@ def guarded_route(
             return guarded
 
     return GuardedRoute
+
+
+async def body_of(request: Request) -> bytes:
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        raise InvalidRequest("The connection closed before the whole body had come.") from None
 
 
 def first_problem(error: RequestValidationError) -> InvalidRequest:

@@ -92,7 +92,7 @@ class Tenants:
 
     async def put(self, caller: Caller, name: str, settings: TenantSettings) -> TenantInfo:
         values = {
-            "limits": settings.limits.model_dump(exclude_none=True),
+            "limits": settings.limits.given,
             "models": settings.models,
             "managed": caller.manager,
         }

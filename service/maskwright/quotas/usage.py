@@ -6,7 +6,7 @@ import io
 import secrets
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, cast, func, select
@@ -50,6 +50,7 @@ class Usage:
         self._totals: dict[Line, Totals] = {}
         self._unwritten: set[Line] = set()
         self._flushing = asyncio.Lock()
+        self._last_flush_day = today()
 
     def record(self, caller: Caller, model: str, prompt_tokens: int, completion_tokens: int) -> None:
         # A name that the table cannot hold would block every later write.
@@ -73,11 +74,16 @@ class Usage:
             except BaseException:
                 self._unwritten |= lines
                 raise
-            # Yesterday stays, in case the clock is set back across midnight.
-            now = today()
-            for line in self._totals.keys() - self._unwritten:
-                if (now - line.day).days > 1:
-                    del self._totals[line]
+            if self._last_flush_day != (day := today()):
+                self._last_flush_day = day
+                self._forget_before(
+                    day - timedelta(days=1)
+                )  # Not today: clocks get set back across midnight.
+
+    def _forget_before(self, day: date) -> None:
+        for line in self._totals.keys() - self._unwritten:
+            if line.day < day:
+                del self._totals[line]
 
     async def _write(self, lines: set[Line]) -> None:
         rows = [{**line._asdict(), **asdict(self._totals[line]), "writer": self._writer} for line in lines]

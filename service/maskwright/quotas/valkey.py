@@ -5,7 +5,7 @@ import contextlib
 import json
 import logging
 from collections import deque
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -51,10 +51,10 @@ class SharedCounters(Counters):
         self._script = client.register_script(files(__package__).joinpath("counters.lua").read_text())
         self._queue: deque[Operation] = deque()
         self._sender: asyncio.Task[None] | None = None
-        self._reachable = True
+        self.reachable = True
 
     async def hold(self, tenant: Tenant, lease: str, demand: Demand) -> Standing:
-        if not self._reachable:
+        if not self.reachable:
             return await super().hold(tenant, lease, demand)
         try:
             reply = await self._send(tenant, kind="hold", lease=lease, **demand._asdict())
@@ -73,7 +73,7 @@ class SharedCounters(Counters):
 
     async def settle(self, tenant: Tenant, lease: str, spent: int) -> None:
         self._release(tenant, lease, spent)
-        if self._reachable:
+        if self.reachable:
             settled = self._send(tenant, kind="settle", lease=lease, tokens=spent)
             if tenant.limits.concurrent_requests is not None:
                 # The caller's next request may go to another replica, and must find this slot free.
@@ -86,7 +86,8 @@ class SharedCounters(Counters):
             self._send(tenant, kind="renew", leases=dict(self._leases[tenant.id]), day=day, tokens=tokens)
             for tenant, tokens in recorded.items()
         ]
-        await asyncio.gather(*renewals)
+        # With no limit to keep, still find out whether Valkey answers: a wrong URL should not go unnoticed.
+        await (asyncio.gather(*renewals) if renewals else self._exchange([]))
 
     async def drain(self) -> None:
         if self._sender:
@@ -94,7 +95,7 @@ class SharedCounters(Counters):
 
     def _send(self, tenant: Tenant, **fields: Any) -> asyncio.Future[Reply | None]:
         """The operation is sent even if nobody waits for its reply."""
-        fields["limits"] = tenant.limits.model_dump(exclude_none=True)
+        fields["limits"] = tenant.limits.given
         operation = Operation(tenant, fields, asyncio.get_running_loop().create_future())
         self._queue.append(operation)
         if self._sender is None or self._sender.done():
@@ -103,18 +104,20 @@ class SharedCounters(Counters):
 
     async def _send_queued(self) -> None:
         while self._queue:
-            batch = [self._queue.popleft() for _ in range(min(BATCH_SIZE, len(self._queue)))]
-            replies: list[Reply | None]
-            try:
-                replies = [*await self._run(batch)]
-            except (RedisError, OSError) as error:
-                batch += self._queue
-                self._queue.clear()
-                replies = [None] * len(batch)
-                self._count_alone(error)
-            for operation, reply in zip(batch, replies, strict=True):
-                if not operation.reply.cancelled():
-                    operation.reply.set_result(reply)
+            await self._exchange([self._queue.popleft() for _ in range(min(BATCH_SIZE, len(self._queue)))])
+
+    async def _exchange(self, batch: list[Operation]) -> None:
+        replies: Sequence[Reply | None]
+        try:
+            replies = await self._run(batch)
+        except (RedisError, OSError) as error:
+            batch += self._queue
+            self._queue.clear()
+            replies = [None] * len(batch)
+            self._count_alone(error)
+        for operation, reply in zip(batch, replies, strict=True):
+            if not operation.reply.cancelled():
+                operation.reply.set_result(reply)
 
     async def _run(self, batch: list[Operation]) -> list[Reply]:
         keys = [
@@ -125,9 +128,9 @@ class SharedCounters(Counters):
         text = await self._script(
             keys, [LEASE_SECONDS, json.dumps([operation.fields for operation in batch])]
         )
-        if not self._reachable:
+        if not self.reachable:
             log.warning("Valkey is back: limits hold across replicas again")
-        self._reachable = True
+        self.reachable = True
         replies = []
         for operation, (refused, *counts) in zip(batch, json.loads(text), strict=True):
             self._standings[operation.tenant.id] = Standing(*counts)
@@ -135,9 +138,9 @@ class SharedCounters(Counters):
         return replies
 
     def _count_alone(self, error: Exception) -> None:
-        if self._reachable:
+        if self.reachable:
             log.warning("Valkey failed, so this replica enforces the limits alone: %s", error)
-        self._reachable = False
+        self.reachable = False
         # We would never hear that other replicas' requests had ended.
         for tenant_id, standing in self._standings.items():
             leases = self._leases[tenant_id]

@@ -1,4 +1,4 @@
-"""Compatibility levels: where they are set, and which versions they have compared."""
+"""Compatibility levels: where they are set, and which comparisons they call for."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,21 +7,13 @@ from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from maskwright.errors import NotFound
+from maskwright.grammar.compatibility import LEVELS
 from maskwright.quotas import Caller, OverQuota
 from maskwright.registry.errors import InvalidLevel, LevelNotSet, SubjectNotFound
 from maskwright.storage import Database
 from maskwright.storage.tables import subject_settings, tenants
 
 DEFAULT_LEVEL = "FORWARD"
-LEVELS = (
-    "NONE",
-    "BACKWARD",
-    "BACKWARD_TRANSITIVE",
-    "FORWARD",
-    "FORWARD_TRANSITIVE",
-    "FULL",
-    "FULL_TRANSITIVE",
-)
 
 
 class Comparison(NamedTuple):

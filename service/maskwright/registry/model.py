@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from sqlalchemy import Row
 
 from maskwright.errors import InvalidRequest
+from maskwright.grammar.model import Constraint, Json
 from maskwright.registry.errors import InvalidSubject, InvalidVersion
 
 SCHEME = "maskwright:"
@@ -48,6 +49,28 @@ class Version:
         return cls(
             row.tenant_id, row.subject, row.version, row.schema_id, row.fingerprint, references, row.text
         )
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A schema as it was submitted."""
+
+    text: str
+    schema: Json
+    # Name, subject and version, where None is the latest.
+    references: tuple[tuple[str, str, int | None], ...] = ()
+    number: int | None = None
+    level: str | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A draft with its references fixed and followed."""
+
+    draft: Draft
+    references: tuple[Reference, ...]
+    fingerprint: str
+    constraint: Constraint
 
 
 def fingerprint_of(tenant_id: str, compact_text: str, references: Iterable[Reference]) -> str:

@@ -8,12 +8,12 @@ from pydantic.alias_generators import to_camel
 
 from maskwright.errors import InvalidRequest, MaskwrightError
 from maskwright.grammar import dumps, loads
+from maskwright.grammar.compatibility import LEVELS
 from maskwright.grammar.model import Enforcement, Finding
 from maskwright.registry.catalog import MAX_REFERENCES
 from maskwright.registry.errors import InvalidSchema, Numbered
-from maskwright.registry.levels import LEVELS, checked_level
-from maskwright.registry.model import MAX_VERSION, State, Version, checked_subject, version_number
-from maskwright.registry.registration import Draft
+from maskwright.registry.levels import checked_level
+from maskwright.registry.model import MAX_VERSION, Draft, State, Version, checked_subject, version_number
 from maskwright.registry.selectors import LIVE, STORED
 from maskwright.registry.subjects import Page
 
@@ -171,8 +171,8 @@ class Registration(SubjectVersion):
 class Problem(BaseModel):
     version: int = Field(description="The stored version that the schema was compared with.")
     level: str
-    direction: str
-    pointer: str
+    direction: str = Field(description="FORWARD or BACKWARD.")
+    pointer: str = Field(description="A place in a document, not in the schema.")
     message: str
     example: str | None = Field(
         description="A JSON document that one schema generates and the other rejects."

@@ -15,7 +15,7 @@ from sqlalchemy import URL, Connection, event
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from maskwright.errors import StartupError
-from maskwright.storage.database import OUTAGES, Database, cause_of
+from maskwright.storage.database import CONNECTIONS, OUTAGES, Database, cause_of
 from maskwright.storage.periodic import every
 
 FILE_NAME = "maskwright.db"
@@ -31,7 +31,12 @@ async def open_database(url: str | None, data_dir: Path) -> AsyncIterator[Databa
         try:
             async with engine.connect() as connection:
                 await connection.run_sync(migrate)
-        except (*OUTAGES, ValueError) as error:
+        except ValueError as error:
+            # The parser's own words may quote a part of the password.
+            raise StartupError(
+                "The database URL is malformed. Check its options, and percent-encode its password."
+            ) from error
+        except OUTAGES as error:
             raise StartupError(f"Cannot open {place}: {cause_of(error)}") from error
         except alembic.util.CommandError as error:
             raise StartupError(
@@ -65,7 +70,7 @@ def sqlite_engine(file: Path) -> tuple[AsyncEngine, str]:
             file.touch(mode=0o600)
     except OSError as error:
         raise StartupError(f"Cannot write to the data folder {file.parent}: {error.strerror}") from error
-    engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(file)), pool_timeout=5)
+    engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(file)), pool_size=CONNECTIONS)
 
     @event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -79,7 +84,7 @@ def postgresql_engine(address: str) -> tuple[AsyncEngine, str]:
     # asyncpg reads the URL itself, because it knows libpq's options (sslmode, several hosts).
     connect = functools.partial(asyncpg.connect, f"postgresql://{address}", timeout=3, command_timeout=10)
     engine = create_async_engine(
-        "postgresql+asyncpg://", async_creator=connect, pool_pre_ping=True, max_overflow=5, pool_timeout=5
+        "postgresql+asyncpg://", async_creator=connect, pool_pre_ping=True, pool_size=CONNECTIONS
     )
     return engine, f"the PostgreSQL database at {address.rpartition('@')[2].partition('?')[0]}"
 

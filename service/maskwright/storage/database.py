@@ -17,8 +17,15 @@ from maskwright.storage.tables import revisions
 
 log = logging.getLogger(__name__)
 
-OUTAGES = (exc.DBAPIError, exc.TimeoutError, OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
-WRITE_QUEUE_SECONDS = 10
+OUTAGES = (
+    exc.DBAPIError,
+    OSError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+)
+CONNECTIONS = 10
+QUEUE_SECONDS = 10
 
 
 class Revisions(NamedTuple):
@@ -46,13 +53,21 @@ class Database:
         # Whether the last poll got through. Callers with a fallback need not wait for a timeout.
         self.reachable = True
         self._followers: list[Follower] = []
-        self._polls_begun = 0
+        self._polls_begun = self._last_poll_ended = 0
         self._polling = asyncio.Lock()
+        # Writers queue here, not in the database, where they would hold every connection.
         self._writing = asyncio.Lock()
+        # One connection is kept for the poll, so that no flood of reads can delay a revocation.
+        self._connections = asyncio.Semaphore(CONNECTIONS - 1)
 
     @contextlib.asynccontextmanager
     async def connect(self) -> AsyncIterator[AsyncConnection]:
         """A connection that rolls back unless told to commit. An outage raises Unavailable."""
+        async with turn_at(self._connections), self._connect() as connection:
+            yield connection
+
+    @contextlib.asynccontextmanager
+    async def _connect(self) -> AsyncIterator[AsyncConnection]:
         try:
             async with self.engine.connect() as connection:
                 yield connection
@@ -66,7 +81,7 @@ class Database:
     @contextlib.asynccontextmanager
     async def write(self) -> AsyncIterator[Write]:
         """Commit when the block ends, unless it rolled back. This replica's caches then show the change."""
-        async with self._turn_to_write(), self.connect() as connection:
+        async with turn_at(self._writing), self.connect() as connection:
             if self.engine.dialect.name == "postgresql":
                 # A replica that vanishes in mid-write must not keep the others waiting.
                 await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '8s'")
@@ -77,19 +92,6 @@ class Database:
             await connection.commit()
         with contextlib.suppress(Unavailable):
             await self.poll()
-
-    @contextlib.asynccontextmanager
-    async def _turn_to_write(self) -> AsyncIterator[None]:
-        """Writers queue here, not in the database, where they would hold every pooled connection."""
-        try:
-            async with asyncio.timeout(WRITE_QUEUE_SECONDS):
-                await self._writing.acquire()
-        except TimeoutError:
-            raise unavailable() from None
-        try:
-            yield
-        finally:
-            self._writing.release()
 
     def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that offers `on_conflict_do_update`."""
@@ -104,20 +106,37 @@ class Database:
         """Show the followers all that was committed before this call. Callers at once share one poll."""
         begun = self._polls_begun
         async with self._polling:
-            if self._polls_begun > begun:
-                return
-            self._polls_begun += 1
-            try:
-                async with self.connect() as connection:
-                    row = (await connection.execute(select(revisions.c.latest, revisions.c.access))).one()
-                    for follower in self._followers:
-                        await follower(connection, Revisions(*row))
-            except Unavailable:
-                self.reachable = False
-                raise
+            if self._last_poll_ended <= begun:
+                self._polls_begun += 1
+                reached = await self._show_followers()
+                if reached and not self.reachable:
+                    log.warning("The database is back")
+                self.reachable, self._last_poll_ended = reached, self._polls_begun
             if not self.reachable:
-                log.warning("The database is back")
-            self.reachable = True
+                raise unavailable()
+
+    async def _show_followers(self) -> bool:
+        try:
+            async with self._connect() as connection:
+                row = (await connection.execute(select(revisions.c.latest, revisions.c.access))).one()
+                for follower in self._followers:
+                    await follower(connection, Revisions(*row))
+        except Unavailable:
+            return False
+        return True
+
+
+@contextlib.asynccontextmanager
+async def turn_at(gate: asyncio.Lock | asyncio.Semaphore) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(QUEUE_SECONDS):
+            await gate.acquire()
+    except TimeoutError:
+        raise unavailable() from None
+    try:
+        yield
+    finally:
+        gate.release()
 
 
 def unavailable() -> Unavailable:

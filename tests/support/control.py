@@ -1,0 +1,153 @@
+"""Tenants on a running service, and the control packages opened inside the test's own process."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from dataclasses import dataclass
+
+import httpx
+from fastapi import FastAPI
+from sqlalchemy import event
+
+from maskwright.app.edge import render_errors
+from maskwright.quotas import Access, Quotas, open_control
+from maskwright.registry import Registry, open_registry
+from maskwright.storage import Database, open_database
+from tests.support.scripted import script
+from tests.support.service import serving
+from tests.support.tenants import ADMIN_TOKEN, WITH_KEYS
+
+TENANT_NAMES = (f"team-{number}" for number in itertools.count())
+
+
+def bearer(key):
+    return {"authorization": f"Bearer {key}"}
+
+
+ADMIN = bearer(ADMIN_TOKEN)
+OPERATOR = ADMIN | {"x-maskwright-manager": "operator"}
+
+
+def record(*names, **keywords):
+    """The schema of an object that needs these strings."""
+    properties = {name: {"type": "string"} for name in names}
+    return {"type": "object", "properties": properties, "required": list(names), **keywords}
+
+
+def ok(reply):
+    assert reply.is_success, f"{reply.status_code} {reply.text}"
+    return reply.json() if reply.content else None
+
+
+def chat_body(model="scripted", max_tokens=50, schema=None, stream=False, n=1, **script_fields):
+    content = script(**script_fields) if script_fields else "Hello"
+    body = {"model": model, "messages": [{"role": "user", "content": content}], "max_tokens": max_tokens}
+    if schema is not None:
+        body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    return body | {"stream": stream, "n": n}
+
+
+def serving_with_keys(folder, backend, engine=None, **options):
+    engines = ["--engine", f"scripted={engine.url}", "--engine", f"other={engine.url}"] if engine else []
+    return serving(folder, *backend.flags, *engines, env=WITH_KEYS, **options)
+
+
+@dataclass(frozen=True)
+class Team:
+    """A tenant with one key, talking to one service."""
+
+    http: httpx.Client
+    name: str
+    key: str
+    key_id: str
+
+    @classmethod
+    def create(cls, service, models=None, **limits):
+        name = next(TENANT_NAMES)
+        settings = {"limits": limits, "models": models}
+        ok(service.http.put(f"/admin/tenants/{name}", json=settings, headers=ADMIN))
+        return cls(service.http, name, "", "").with_new_key()
+
+    def with_new_key(self, **settings):
+        key = ok(self.http.post(f"/admin/tenants/{self.name}/keys", json=settings, headers=ADMIN))
+        return Team(self.http, self.name, key["key"], key["id"])
+
+    def at(self, service):
+        return Team(service.http, self.name, self.key, self.key_id)
+
+    def request(self, method, path, body=None, **options):
+        return self.http.request(method, path, json=body, **{"headers": bearer(self.key), **options})
+
+    def get(self, path):
+        return ok(self.request("GET", path))
+
+    def delete(self, path):
+        return self.request("DELETE", path)
+
+    def register(self, subject, schema, **fields):
+        return self.request("POST", f"/subjects/{subject}/versions", {"schema": schema, **fields})
+
+    def set_level(self, subject, level):
+        ok(self.request("PUT", f"/config/{subject}", {"compatibility": level}))
+
+    def chat(self, **options):
+        return self.request("POST", "/v1/chat/completions", chat_body(**options))
+
+
+@dataclass
+class Replica:
+    database: Database
+    access: Access
+    quotas: Quotas
+    registry: Registry | None
+    admin: httpx.AsyncClient
+
+    async def new_caller(self, **limits):
+        name = next(TENANT_NAMES)
+        ok(await self.admin.put(f"/admin/tenants/{name}", json={"limits": limits}))
+        return await self.caller(name)
+
+    async def caller(self, name):
+        return await self.access.authenticate(ADMIN | {"x-maskwright-tenant": name}, "infer")
+
+    def used(self, caller):
+        return {limit: used for tenant, limit, used, _ in self.quotas.gauges() if tenant == caller.tenant}
+
+    @contextlib.contextmanager
+    def statements(self):
+        """The SQL that the calling task runs in the block; background upkeep has tasks of its own."""
+        seen, task = [], asyncio.current_task()
+
+        def note(connection, cursor, statement, *_):
+            if asyncio.current_task() is task:
+                seen.append(statement)
+
+        event.listen(self.database.engine.sync_engine, "before_cursor_execute", note)
+        yield seen
+        event.remove(self.database.engine.sync_engine, "before_cursor_execute", note)
+
+
+@contextlib.asynccontextmanager
+async def replica(folder, backend, planner=None):
+    """With a planner it has a registry too."""
+    async with contextlib.AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        database = await enter(open_database(backend.database_url, folder))
+        control = await enter(open_control(database, backend.valkey_url, ADMIN_TOKEN))
+        registry = planner and await enter(open_registry(database, planner, control.access))
+        app = FastAPI()
+        render_errors(app)
+        for part in filter(None, (control, registry)):
+            app.include_router(part.router)
+        client = httpx.AsyncClient(
+            transport=httpx.ASGITransport(app), base_url="http://replica", headers=ADMIN
+        )
+        yield Replica(database, control.access, control.quotas, registry, await enter(client))
+
+
+async def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"not true within {seconds} s"
+        await asyncio.sleep(0.05)

@@ -1,0 +1,114 @@
+"""A small installation that uses every table, and a reading of all that it holds.
+
+After adding a migration, run `python -m tests.support.stored NUMBER` to store a database in the new format.
+Those already stored are never edited.
+"""
+
+import contextlib
+import json
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.control import ADMIN, OPERATOR, Team, ok, record, serving_with_keys
+from tests.support.databases import Backend, Postgres, started
+from tests.support.programs import REPOSITORY, wait_until
+from tests.support.service import scripted_engine
+
+FORMATS = REPOSITORY / "tests/integration/control/formats"
+KEY = "a-key-that-opens-only-test-data"
+REVOKED_KEY = "a-key-that-was-revoked-long-ago"
+PERSON = {"type": "object", "properties": {"name": {"$ref": "maskwright:name@1"}, "age": {"type": "integer"}}}
+ALL_TIME = "/usage?from=2000-01-01&to=2999-12-31"
+
+
+def billing(service):
+    return Team(service.http, "billing", KEY, "")
+
+
+def populate(service):
+    http, team = service.http, billing(service)
+    limits = {"requests_per_minute": 600, "tokens_per_minute": 10**6, "tokens_per_day": 10**10}
+    settings = {"limits": limits | {"concurrent_requests": 8, "schemas": 50}, "models": ["scripted"]}
+    ok(http.put("/admin/tenants/billing", json=settings, headers=OPERATOR))
+    ok(http.post("/admin/tenants/billing/keys", json={"name": "prod", "key": KEY}, headers=OPERATOR))
+    team.with_new_key(name="réader", scopes=[])
+    revoked = team.with_new_key(key=REVOKED_KEY)
+    ok(http.delete(f"/admin/tenants/billing/keys/{revoked.key_id}", headers=ADMIN))
+    ok(team.request("PUT", "/config", {"compatibility": "FULL"}))
+    ok(team.register("name", '{\n\t"type": "string",\n  "description": "Zoë\'s \\"name\\""}'))
+    ok(team.register("person", PERSON))
+    ok(
+        team.register(
+            "crew", {"items": {"$ref": "p"}}, references=[{"name": "p", "subject": "person", "version": 1}]
+        )
+    )
+    team.set_level("invoice", "NONE")
+    for field in ("total", "sum", "amount"):
+        ok(team.register("invoice", record(field)))
+    for path in ("2", "3", "3?permanent=true"):
+        ok(team.delete(f"/subjects/invoice/versions/{path}"))
+    pinned = {"schema": record("z", "a"), "version": 7, "compatibility": "BACKWARD"}
+    ok(
+        http.post(
+            "/subjects/pinned/versions", json=pinned, headers=OPERATOR | {"x-maskwright-tenant": "billing"}
+        )
+    )
+    ok(http.post("/subjects/name/versions", json={"type": "null"}, headers=ADMIN))
+    ok(team.chat())
+    wait_until(lambda: team.get(ALL_TIME)["data"], "usage")
+
+
+def contents(service, engine):
+    """What the API shows. It ends with a request, which adds to the usage."""
+    team = billing(service)
+    as_admin = ["/admin/tenants", "/admin/tenants/billing/keys", "/admin/managed", "/schemas", ALL_TIME]
+    as_tenant = ["/schemas?deleted=true", "/subjects/invoice/versions", "/config", "/config/invoice"]
+    shown = {path: ok(service.http.get(path, headers=ADMIN)) for path in as_admin}
+    shown |= {path: team.get(path) for path in [*as_tenant, "/subjects/name/versions/1/referencedby"]}
+    shown["recognised"] = ok(team.chat(schema=PERSON))["choices"][0]["maskwright"]["schema"]
+    return shown | {"cache_salt": engine.last_body()["cache_salt"]}
+
+
+def check_carries_on(service):
+    """What no GET shows: the counters, the numbers used up and a version's own level."""
+    team = billing(service)
+    added = ok(team.register("invoice", record("net")))
+    assert (added["version"], added["id"]) == (4, 8)
+    refused = service.http.post(
+        "/subjects/pinned/versions",
+        json={"schema": record("z"), "version": 6},
+        headers=OPERATOR | {"x-maskwright-tenant": "billing"},
+    )
+    assert refused.json()["incompatibilities"][0]["level"] == "BACKWARD"
+    assert Team(service.http, "billing", REVOKED_KEY, "").chat().status_code == 401
+    wait_until(lambda: service.metric("maskwright_quota_used", limit="schemas") == 7, "the count of versions")
+
+
+def store(number):
+    folder = FORMATS / number
+    folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch, started(Postgres) as postgres:
+        scratch, url = Path(scratch), postgres.new_database()
+
+        def dump_sqlite():
+            with contextlib.closing(sqlite3.connect(scratch / "data/maskwright.db")) as database:
+                return "\n".join(database.iterdump()).encode() + b"\n"
+
+        def dump_postgresql():
+            return subprocess.check_output([postgres.bin / "pg_dump", "--no-owner", url])
+
+        for name, database_url, dump in (("sqlite", None, dump_sqlite), ("postgresql", url, dump_postgresql)):
+            with (
+                scripted_engine(scratch) as engine,
+                serving_with_keys(scratch, Backend(database_url), engine) as service,
+            ):
+                populate(service)
+                (folder / f"{name}.sql").write_bytes(dump())
+                (folder / f"{name}.json").write_text(json.dumps(contents(service, engine), indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    store(*sys.argv[1:])
