@@ -27,6 +27,7 @@ class MaskHistogram(Collector):
     """A histogram fed with counts, since the engine has already put each mask into its bucket."""
 
     def __init__(self) -> None:
+        self._labelnames = ("model", "tenant", "subject")
         self._counts: dict[Labels, Sequence[int]] = {}
         self._sums: dict[Labels, float] = defaultdict(float)
 
@@ -39,7 +40,7 @@ class MaskHistogram(Collector):
         family = HistogramMetricFamily(
             "maskwright_grammar_mask_seconds",
             "Time the engine took to compute one token mask.",
-            labels=("model", "tenant", "subject"),
+            labels=self._labelnames,
         )
         bounds = [*map(floatToGoString, MASK_BUCKETS), "+Inf"]
         for labels, counts in self._counts.items():
@@ -51,10 +52,10 @@ class LiveGauge(Collector):
     """A gauge read at each scrape, so that a removed model or tenant leaves no stale series."""
 
     def __init__(self, name: str, meaning: str, labels: Labels, read: Readings) -> None:
-        self._name, self._meaning, self._labels, self._read = name, meaning, labels, read
+        self._name, self._meaning, self._labelnames, self._read = name, meaning, labels, read
 
     def collect(self) -> Iterator[Metric]:
-        family = GaugeMetricFamily(self._name, self._meaning, labels=self._labels)
+        family = GaugeMetricFamily(self._name, self._meaning, labels=self._labelnames)
         for labels, value in self._read():
             family.add_metric(labels, value)
         yield family

@@ -121,7 +121,11 @@ def test_a_cut_off_list_is_closed_to_the_same_document_plain_and_streamed(real):
         animals={"type": "array", "items": {"type": "string", "maxLength": 12}, "minItems": 1}
     )
     fields = {"temperature": 0, "max_tokens": 14, "maskwright": {"on_truncation": "close"}}
-    body = chat("List fifty animals.", **fitting(schema), **fields)
+    body = chat(
+        'Copy this: {"animals": ["cat", "dog", "owl", "fox", "hen", "elk", "bee", "ant"]}',
+        **fitting(schema),
+        **fields,
+    )
     closed = real.metric("maskwright_outputs_total", verdict="closed")
 
     (choice,) = real.http.post(CHAT, json=body).json()["choices"]

@@ -50,7 +50,8 @@ def test_a_run_of_whitespace_is_bounded(real):
 
 def test_an_empty_schema_gives_a_finished_value(real):
     choice = choice_for(real, "List 3 uses of vinegar.", structured_outputs={"json": {}}, max_tokens=400)
-    assert finished_document(choice) is not ...
+    assert choice["usage"]["completion_tokens"] < 400
+    finished_document(choice)
 
 
 def test_gbnf_with_bars_and_colons_is_not_taken_for_lark(real):
@@ -63,7 +64,9 @@ def test_gbnf_with_bars_and_colons_is_not_taken_for_lark(real):
 
 def test_json_mode_needs_no_schema(real):
     form = {"type": "json_object"}
-    choice = choice_for(real, "Describe a teapot in JSON.", response_format=form, max_tokens=200)
+    # Without the example, the small model lists attributes until its tokens run out.
+    prompt = 'A cup is {"colour": "red"}. Describe a blue teapot in JSON.'
+    choice = choice_for(real, prompt, response_format=form, max_tokens=200)
     assert isinstance(finished_document(choice), dict)
 
 
@@ -114,7 +117,7 @@ def test_beside_an_answer_schema_the_model_may_answer_or_call(real):
         **fitting(closed_object(in_stock={"type": "integer"})),
     }
     prompt = "Look up how many spare fuses we hold."
-    # The first token decides which: 107 is "{" and 44 is "<" in this model's vocabulary.
+    # The first token decides which: 44 is "<" in this model's vocabulary.
     answered = choice_for(real, prompt, **fields, logit_bias={"44": -100})
     called = choice_for(real, prompt, **fields, logit_bias={"44": 20})
     assert list(finished_document(answered)) == ["in_stock"]
