@@ -22,7 +22,7 @@ def engine_arguments(name: str, spec: ModelSpec, settings: Settings) -> list[str
     defaults = {
         "tensor-parallel-size": spec.gpus or None,
         "shutdown-timeout": settings.engine_drain_seconds,
-        "disable-access-log-for-endpoints": "/health,/metrics",
+        "disable-access-log-for-endpoints": "/health,/metrics,/v1/models,/maskwright/engine",
     }
     fixed = {
         "served-model-name": name,
@@ -125,10 +125,8 @@ def pod_template(name: str, spec: ModelSpec, settings: Settings) -> Object:
             {"name": "plugin", "emptyDir": {}},
             {"name": "home", "emptyDir": {}},
             {"name": "cache", **cache},
-            {
-                "name": "shm",
-                "emptyDir": {"medium": "Memory"},
-            },  # Workers talk through it; 64 MB is too little.
+            # Workers talk through it, and the default of 64 MB is too little.
+            {"name": "shm", "emptyDir": {"medium": "Memory"}},
         ],
         "securityContext": {
             "runAsNonRoot": True,

@@ -125,6 +125,12 @@ def _add_gauges(metrics: Metrics, fleet: Fleet, planner: Planner, quotas: Quotas
     )
     metrics.gauge("sandbox_queue", "Jobs waiting for a sandbox worker.", (), lambda: [((), planner.queued)])
     metrics.gauge(
+        "storage_up",
+        "Whether this replica reaches the database, and Valkey if it uses one.",
+        ("store",),
+        lambda: [((store,), up) for store, up in quotas.stores().items()],
+    )
+    metrics.gauge(
         "quota_used",
         "How much of a limit is in use.",
         ("tenant", "limit"),
