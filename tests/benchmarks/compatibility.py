@@ -59,10 +59,8 @@ def main():
 
     for name, counts in verdicts.items():
         print(f"{name:24} {1 - counts['unproved'] / counts.total():7.1%} decided  {dict(counts)}")
-    percentiles = statistics.quantiles(seconds, n=100)
-    print(
-        f"{len(seconds)} pairs at FULL: median {percentiles[49] * 1000:.1f} ms, p99 {percentiles[98] * 1000:.0f} ms"
-    )
+    milliseconds = [1000 * cut for cut in statistics.quantiles(seconds, n=100)]
+    print(f"{len(seconds)} pairs at FULL: median {milliseconds[49]:.1f} ms, p99 {milliseconds[98]:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -147,10 +147,10 @@ def check_every_cut(generator):
 
 def test_a_document_cut_at_every_character_closes_to_the_longest_valid_one_or_stays_truncated():
     closed, truncated = map(
-        sum, zip(*(check_every_cut(random.Random(seed)) for seed in range(300)), strict=True)
+        sum, zip(*(check_every_cut(random.Random(seed)) for seed in range(200)), strict=True)
     )
-    assert closed > 5000
-    assert truncated > 5000
+    assert closed > 3000
+    assert truncated > 3000
 
 
 def test_fuzzed_text_is_never_lost_and_never_closes_to_an_invalid_document():

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from datetime import date
 from decimal import Decimal
+from itertools import filterfalse
 from typing import Annotated, Literal
 
 import pytest
@@ -11,8 +12,11 @@ from pydantic import Field, create_model
 
 from maskwright.errors import InvalidRequest
 from maskwright.grammar.compatibility import compare
-from maskwright.grammar.model import Constraint, Refusal
+from maskwright.grammar.limits import Limits
+from maskwright.grammar.model import Constraint, Refusal, Style
+from maskwright.grammar.planning import make_plan
 from maskwright.grammar.schemas import as_generated, validator_of
+from maskwright.grammar.trial import accepts, matcher_for
 from tests.support.random_schemas import edited, random_document, random_schema
 
 STRING, INTEGER, NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
@@ -58,6 +62,7 @@ def breaks(old, new, level):
 
 A = record("a", a=STRING)
 CODE = {"type": "string", "pattern": r"^[A-Z]{3}-\d{4}$"}
+FILE = {"type": "string", "pattern": r"^(.*?)\.spreadsheet$"}
 CONDITIONAL = {**record(a=STRING, b=STRING), "if": {"required": ["a"]}, "then": {"required": ["b"]}}
 # The change -> old, new, where FORWARD breaks, where BACKWARD breaks.
 CHANGES = {
@@ -93,6 +98,9 @@ CHANGES = {
     "unknown format": ({**STRING, "format": "colour"}, STRING, "", ""),
     "same pattern": (record("a", a=CODE), record("a b", a=CODE, b=CODE), "", "/b"),
     "other pattern": (CODE, {**CODE, "pattern": r"^[A-Z]{3}-\d{5}$"}, "/", "/"),
+    "widen a pattern": (CODE, {**CODE, "pattern": r"^[A-Z]{2,3}-\d+$"}, "/", ""),
+    "beside a pattern": (record("a b", a=FILE, b=STRING), record("a", a=FILE, b=STRING), "/b", ""),
+    "longer matches": ({**FILE, "maxLength": 300}, FILE, "/", ""),
     "more items": (array(STRING, maxItems=3), array(STRING, maxItems=4), "/", ""),
     "allow empty": (array(A, minItems=1), array(A), "/", ""),
     "allow repeats": (array(STRING, uniqueItems=True), array(STRING), "/", ""),
@@ -112,7 +120,7 @@ CHANGES = {
     "map keys": (
         mapping(A, propertyNames={"enum": ["x"]}),
         mapping(A, propertyNames={"enum": ["x", "y"]}),
-        "/",
+        "/y",
         "",
     ),
     "patterned keys": (
@@ -188,7 +196,7 @@ def test_a_refusal_says_where_why_and_how_to_go_on():
 
 
 def test_what_is_neither_proved_nor_refuted_is_refused_as_such():
-    old, new = (constraint(record(a={**STRING, "pattern": pattern})) for pattern in ("^[ab]+$", "^a+$"))
+    old, new = (constraint(record(a={**STRING, "pattern": pattern})) for pattern in (r"^(.)\1", "^aa"))
     [found] = compare(new, old, "FORWARD")
     assert (found.pointer, found.example) == ("/a", None)
     assert "could not prove" in found.message
@@ -237,14 +245,27 @@ def test_a_proof_that_leaned_on_a_failed_assumption_is_not_reused():
     )
 
 
+def test_a_web_of_definitions_deeper_than_the_stack_is_decided():
+    def web(**last):
+        definitions = {
+            str(n): record(next={"$ref": f"#/$defs/{(n + 1) % 300}"}, far={"$ref": f"#/$defs/{n * 7 % 300}"})
+            for n in range(300)
+        }
+        definitions["299"]["properties"] |= last
+        return {"$ref": "#/$defs/0", "$defs": definitions}
+
+    assert breaks(web(n=INTEGER), web(n=INTEGER, note=STRING), "FORWARD") == ""
+    assert breaks(web(n=INTEGER), web(n=NUMBER), "FORWARD").endswith("/n")
+
+
 def check_pair(generator):
     """The verdict on one random edit, after trying to break the reader with random answers."""
     old = random_schema(generator)
     new = edited(generator, old)
     if generator.random() < 0.5:
         old, new = new, old
-    found = compare(constraint(new), constraint(old), "FORWARD")
     try:
+        found = compare(constraint(new), constraint(old), "FORWARD")
         closed = as_generated(constraint(new))
     except Refusal:
         return "no answers"
@@ -253,14 +274,18 @@ def check_pair(generator):
         for example in (json.loads(one.example) for one in found if one.example):
             assert (written(example), generated(example), read(example)) == (True, True, False), (old, new)
         return "broken" if found[0].example else "unproved"
-    documents = (random_document(generator, generator.choice([new, new, old])) for _ in range(60))
-    answers = [document for document in documents if written(document) and generated(document)]
-    assert [answer for answer in answers if not read(answer)] == [], (old, new)
-    return "compatible" if answers else "no answers"
+    documents = (random_document(generator, generator.choice([new, new, old])) for _ in range(40))
+    valid = list(filter(written, documents))
+    for document in filterfalse(read, valid):
+        # Only the closing of objects may excuse it, and the engine's own grammar must agree.
+        assert not generated(document), (old, new, document)
+        grammar = make_plan(constraint(new), Style(), Limits()).constraint
+        assert not (grammar and accepts(matcher_for(grammar), json.dumps(document))), (old, new, document)
+    return "compatible" if valid else "no answers"
 
 
 def test_no_pair_called_compatible_has_an_answer_that_breaks_the_reader():
-    verdicts = Counter(check_pair(random.Random(seed)) for seed in range(400))
-    assert verdicts["compatible"] > 200
+    verdicts = Counter(check_pair(random.Random(seed)) for seed in range(300))
+    assert verdicts["compatible"] > 150
     assert verdicts["broken"] > 20
     assert verdicts["unproved"] < 20

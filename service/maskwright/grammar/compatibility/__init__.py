@@ -25,6 +25,7 @@ LEVELS = (
 )
 MAX_REPORTED = 10
 _MAX_EXAMPLES_TRIED = 50
+_DEEPEST_EXAMPLE = 100
 _WAY_ON = "Register it under a new subject, or choose another compatibility level."
 
 
@@ -98,14 +99,14 @@ def _one_way(direction: _Direction, writer: Constraint, reader: Constraint) -> l
             return []
         if broken := _with_examples(direction, gaps, breaks_reader):
             return broken
-    if space.covers(wanted, [generated, written]):
+    if len(gaps[0].path) <= _DEEPEST_EXAMPLE and space.covers(wanted, [generated, written]):
         return []
     return [direction.unproved(gap) for gap in islice(_distinct(gaps), MAX_REPORTED)]
 
 
 def _gaps(space: Space, reader: Node, writers: list[Node]) -> list[Gap]:
     try:
-        return sorted(Prover(space).gaps(reader, writers), key=lambda gap: len(gap.path))
+        return sorted(Prover(space).prove(reader, writers), key=lambda gap: len(gap.path))
     except RecursionError:
         return [Gap("has too long a chain of references to follow", "differs")]
 
@@ -115,7 +116,9 @@ def _with_examples(
 ) -> list[Incompatibility]:
     shown: list[tuple[Gap, Json]] = []
     for gap in gaps:
-        if len(shown) < MAX_REPORTED and not any(gap.repeats(earlier) for earlier, _ in shown):
+        if len(shown) == MAX_REPORTED or len(gap.path) > _DEEPEST_EXAMPLE:
+            break
+        if not any(gap.repeats(earlier) for earlier, _ in shown):
             examples = filter(breaks_reader, islice(gap.examples(), _MAX_EXAMPLES_TRIED))
             shown += [(gap, example) for example in islice(examples, 1)]
     return [direction.broken(gap, example) for gap, example in shown]

@@ -16,6 +16,7 @@ from maskwright.grammar.compatibility.shapes import Shape, item_schema, member_s
 from maskwright.grammar.compatibility.space import Node, Space
 from maskwright.grammar.jsontext import dumps
 from maskwright.grammar.model import Json
+from maskwright.grammar.patterns.translation import Strings, Translator
 
 Schema = dict[str, Any]
 
@@ -34,6 +35,7 @@ _OPAQUE_BY_TYPE = {
 _UNEVALUATED = {"object": "unevaluatedProperties", "array": "unevaluatedItems"}
 _STRING: Node = {"type": "string"}
 _MAX_GAPS = 100
+_MAX_DEPTH = 12
 
 
 def _brief(value: Json) -> str:
@@ -55,26 +57,49 @@ class Prover:
         # document is finite and each use is one level deeper in it.
         self._assumed: dict[tuple[int, ...], None] = {}
         self._failed: dict[tuple[int, ...], list[Gap]] = {}
+        # Pairs met too far down for the stack: taken on trust there, and proved from the top afterwards.
+        self._owed: dict[tuple[int, ...], tuple[Node, list[Node]]] = {}
+        self._depth = 0
+        self._branch_shapes: dict[int, list[Shape]] = {}
 
-    def gaps(self, reader: Node, writers: list[Node]) -> list[Gap]:
+    def prove(self, reader: Node, writers: list[Node]) -> list[Gap]:
         """Nothing, if `reader` surely accepts every value that fits all of `writers`."""
+        while not (gaps := self._gaps(reader, writers)):
+            if self._pays_what_is_owed():
+                break
+            self._assumed.clear()
+            self._owed.clear()
+        return gaps
+
+    def _pays_what_is_owed(self) -> bool:
+        while self._owed:
+            if self._gaps(*self._owed.pop(next(iter(self._owed)))):
+                return False
+        return True
+
+    def _gaps(self, reader: Node, writers: list[Node]) -> list[Gap]:
         key = (id(reader), *sorted({id(writer) for writer in writers if writer is not True}))
         if reader is True or key in self._assumed:
             return []
-        if key not in self._failed:
-            before = len(self._assumed)
-            self._assumed[key] = None
-            if any(self._space.same(reader, writer) for writer in writers):
-                return []
-            shapes = shapes_of(self._space, writers)
-            gaps = list(islice((gap for shape in shapes for gap in self._fit(reader, shape)), _MAX_GAPS))
-            if not gaps:
-                return []
+        if key in self._failed:
+            return self._failed[key]
+        if self._depth == _MAX_DEPTH:
+            self._owed[key] = reader, writers
+            return []
+        before = len(self._assumed)
+        self._assumed[key] = None
+        if any(self._space.same(reader, writer) for writer in writers):
+            return []
+        self._depth += 1
+        shapes = shapes_of(self._space, writers)
+        gaps = list(islice((gap for shape in shapes for gap in self._fit(reader, shape)), _MAX_GAPS))
+        self._depth -= 1
+        if gaps:
+            self._failed[key] = gaps
             # What was proved since may rest on this pair.
             while len(self._assumed) > before:
                 self._assumed.popitem()
-            self._failed[key] = gaps
-        return self._failed[key]
+        return gaps
 
     def _fit(self, reader: Node, shape: Shape, following: frozenset[str] = frozenset()) -> Iterator[Gap]:
         if reader is True:
@@ -133,6 +158,10 @@ class Prover:
         ):
             return
         keyword = group[0]
+        if keyword == "pattern":
+            outside = Strings(matching=tuple(shape.all("pattern")), unlike=(rule["pattern"],))
+            if Translator().surely_none(outside):
+                return
         if keyword in ("not", "if", "contains", "dependentSchemas"):
             yield self._gap(f'has a rule under "{keyword}"', "does not repeat it", rule, shape)
         else:
@@ -164,7 +193,9 @@ class Prover:
     def _disjoint(self, reader: Node, shape: Shape) -> bool:
         """Whether types or tags show that no value of the shape fits."""
         types = {"integer", "number"} if shape.type in ("integer", "number") else {shape.type}
-        for other in shapes_of(self._space, [reader]):
+        if id(reader) not in self._branch_shapes:
+            self._branch_shapes[id(reader)] = list(shapes_of(self._space, [reader]))
+        for other in self._branch_shapes[id(reader)]:
             if other.values:
                 if any(
                     self._space.admits([{"type": shape.type}, *shape.parts], value) for value in other.values
@@ -178,6 +209,9 @@ class Prover:
 
     def _differ_in_a_member(self, one: Shape, other: Shape) -> bool:
         names = dict.fromkeys(chain(one.required, other.required))
+        tags = (name for name in names if name in one.tags and name in other.tags)
+        if any(one.tags[name].isdisjoint(other.tags[name]) for name in tags):
+            return True
         return any(next(shapes_of(self._space, one.member(n) + other.member(n)), None) is None for n in names)
 
     def _object(self, reader: Schema, shape: Shape) -> Iterator[Gap]:
@@ -196,7 +230,7 @@ class Prover:
             wanted = member_schemas(self._space, reader, name)
             if "propertyNames" in reader and not self._space.admits([reader["propertyNames"]], name):
                 wanted = [False]
-            for gap in chain.from_iterable(self.gaps(schema, shape.member(name)) for schema in wanted):
+            for gap in chain.from_iterable(self._gaps(schema, shape.member(name)) for schema in wanted):
                 yield gap.inside(name, partial(examples.objects_with, shape, name))
         yield from self._unnamed_properties(reader, shape)
 
@@ -207,11 +241,11 @@ class Prover:
         rules.append((reader.get("additionalProperties", True), shape.other_keys(unmatched=patterns)))
         for schema, kinds in rules:
             for kind in kinds:
-                if gaps := self.gaps(schema, kind.schemas):
+                if gaps := self._gaps(schema, kind.schemas):
                     name = examples.other_key(shape, kind, taken=reader.get("properties", ()))
                     yield from (gap.inside(name, partial(examples.objects_with, shape, name)) for gap in gaps)
         if "propertyNames" in reader and next(shape.other_keys(), None):
-            for gap in self.gaps(reader["propertyNames"], [_STRING, *shape.all("propertyNames")]):
+            for gap in self._gaps(reader["propertyNames"], [_STRING, *shape.all("propertyNames")]):
                 names = partial(examples.objects_naming, shape, gap.examples)
                 yield Gap(f"{gap.demand} for a property's name", gap.offer, names)
 
@@ -225,7 +259,7 @@ class Prover:
             yield self._gap("needs unique items", "may repeat one", {"uniqueItems": True}, shape)
         prefix = max(map(len, [reader.get("prefixItems", ()), *shape.all("prefixItems")]))
         for index in range(int(min(prefix + 1, most))):
-            for gap in self.gaps(item_schema(reader, index), shape.item(index)):
+            for gap in self._gaps(item_schema(reader, index), shape.item(index)):
                 yield gap.inside(index, partial(self._examples.arrays_with, shape, index))
 
     def _bound(self, keyword: str, side: str, reader: Schema, shape: Shape) -> Gap:

@@ -1,22 +1,20 @@
 """Guesses at numbers and strings that lie on or just past a schema's limits."""
 
 import math
-import random
 import string
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
-from maskwright.grammar.jsontext import dumps, loads
-from maskwright.grammar.trial import matcher_for
+from maskwright.grammar.patterns.automaton import Effort, build
+from maskwright.grammar.patterns.parser import UnreadablePattern, parse
+from maskwright.grammar.patterns.syntax import Ranges, TooComplex
 
 Rules = Sequence[dict[str, Any]]
 
 _BOUNDS = ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum")
 _LONGEST = 20_000
-_QUOTE = ord('"')
-_PLAIN = frozenset((string.ascii_letters + string.digits).encode())
-_PRINTABLE = frozenset(range(0x20, 0x7F)) - {_QUOTE, ord("\\")}
+_MAX_STEPS = 500_000
 _FORMATS = {
     "date": "2024-01-31",
     "time": "12:00:00Z",
@@ -64,28 +62,41 @@ def strings(own: Rules, limits: Rules) -> Iterator[str]:
     yield from (_FORMATS[rule["format"]] for rule in own if rule.get("format") in _FORMATS)
     yield from ("a" * length for length in lengths)
     yield from ("A", "0", "a b", "-", "\u00e9", *_FORMATS.values())
-    kept = [{key: rule[key] for key in ("pattern", "minLength", "maxLength") if key in rule} for rule in own]
-    if any("pattern" in rule for rule in kept):
-        yield from _matching({"type": "string", "allOf": kept}, lengths)
+    if patterns := [rule["pattern"] for rule in own if "pattern" in rule]:
+        unwanted = [[rule["pattern"]] for rule in limits if "pattern" in rule]
+        for unlike in (*unwanted, []):
+            yield from _matching(patterns, unlike, sorted(lengths))
 
 
-def _matching(schema: dict[str, Any], lengths: list[int]) -> Iterator[str]:
-    """Random walks through the grammar of a string, each ending as soon as it may after one of `lengths`."""
-    start = matcher_for(dumps({"json": schema}))
-    generator = random.Random(0)
-    for attempt in range(20):
-        for length in lengths:
-            matcher, text = start.deep_copy(), bytearray(b'"')
-            matcher.consume_token(_QUOTE)
-            while not matcher.is_stopped() and len(text) < length + 500:
-                allowed = {byte for byte, bias in enumerate(matcher.compute_logit_bias()[:255]) if bias}
-                # Letters and digits first, for an example that reads well.
-                choices = (allowed & _PLAIN if attempt < 5 else None) or allowed & _PRINTABLE or allowed
-                if _QUOTE in allowed and len(text) > length:
-                    choices = {_QUOTE}
-                if not choices:
-                    break
-                text.append(generator.choice(sorted(choices)))
-                matcher.consume_token(text[-1])
-            if matcher.is_accepting() and not matcher.is_error():
-                yield loads(bytes(text))
+def _matching(patterns: list[str], unlike: list[str], lengths: list[int]) -> Iterator[str]:
+    """For each length, the shortest string at least that long which matches `patterns` and not `unlike`."""
+    looks = [
+        rf"(?{sign}[\s\S]*(?:{each}))" for sign, group in (("=", patterns), ("!", unlike)) for each in group
+    ]
+    try:
+        automaton = build(parse("".join(looks)), Effort())
+    except (TooComplex, UnreadablePattern):
+        return
+    letters = sorted(
+        enumerate(map(_readable, automaton.alphabet)), key=lambda letter: not letter[1].isalnum()
+    )
+    reached, length, steps = {0: ""}, 0, 0
+    while lengths and length <= lengths[0] + len(automaton.moves) and steps < _MAX_STEPS:
+        accepted = [text for state, text in reached.items() if automaton.accepting[state]]
+        if accepted and length >= lengths[0]:
+            yield accepted[0]
+            lengths = [longer for longer in lengths if longer > length]
+        following: dict[int, str] = {}
+        for state, text in reached.items():
+            for letter, character in letters:
+                if character and automaton.moves[state][letter] not in following:
+                    following[automaton.moves[state][letter]] = text + character
+        steps += len(reached) * len(letters)
+        reached, length = following, length + 1
+
+
+def _readable(ranges: Ranges) -> str:
+    """A character from the ranges; none if all are halves of surrogate pairs."""
+    points = (*map(ord, string.printable), *(edge for pair in ranges for edge in pair))
+    inside = (point for point in points if any(first <= point <= last for first, last in ranges))
+    return next((chr(point) for point in inside if not 0xD800 <= point <= 0xDFFF), "")

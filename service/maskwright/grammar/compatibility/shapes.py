@@ -67,6 +67,16 @@ class Shape:
     def names(self) -> list[str]:
         return list(dict.fromkeys(chain(*self.all("properties"), self.required)))
 
+    @cached_property
+    def tags(self) -> dict[str, set[str]]:
+        """For each property that has a list of values, the identities of those."""
+        tags = {}
+        for name in self.names:
+            shapes = list(shapes_of(self.space, self.member(name)))
+            if all(shape.values for shape in shapes):
+                tags[name] = {identity(value) for shape in shapes for value in shape.values}
+        return tags
+
     def member(self, name: str) -> list[Node]:
         if (rules := self.all("propertyNames")) and not self.space.admits(rules, name):
             return [False]

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 import jsonschema_rs
 from jsonschema_rs import canonical
 
 from maskwright.grammar.model import Json
-from maskwright.grammar.patterns.translation import portable
+from maskwright.grammar.patterns.matching import portable
 
 Node = dict[str, Any] | bool
+_Pair = tuple[str, str]
 
 _MAPS = frozenset({"properties", "patternProperties", "dependentSchemas"})
 _LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
@@ -78,10 +79,24 @@ def _own_keywords(node: dict[str, Any]) -> str:
     return identity({**own, "$ref": "$ref" in node})
 
 
+def _refers(node: Node) -> TypeGuard[dict[str, Any]]:
+    return isinstance(node, dict) and "$ref" in node
+
+
+def _paired_children(one: Node, other: Node) -> list[tuple[Node, Node]] | None:
+    """Their subschemas side by side, or `None` if the two differ elsewhere, references' targets aside."""
+    if isinstance(one, bool) or isinstance(other, bool):
+        return [] if one is other else None
+    if one.keys() != other.keys() or _own_keywords(one) != _own_keywords(other):
+        return None
+    ones, others = _children(one), _children(other)
+    return [(ones[place], others[place]) for place in ones] if ones.keys() == others.keys() else None
+
+
 class Space:
     def __init__(self) -> None:
         self._definitions: dict[str, Node] = {}
-        self._same: set[tuple[str, str]] = set()
+        self._same: dict[_Pair | None, bool] = {}
         # With the nodes themselves, which keeps their ids from being reused.
         self._validators: dict[tuple[int, ...], tuple[list[Node], jsonschema_rs.Validator]] = {}
         self._patterns: dict[str, Node] = {}
@@ -119,27 +134,22 @@ class Space:
 
     def same(self, left: Node, right: Node) -> bool:
         """Whether two schemas are written alike, apart from order and the names of definitions."""
-        pending, assumed = [(left, right)], set()
+        # Each pair of references that is being compared, and the pair inside which it was met.
+        met_in: dict[_Pair, _Pair | None] = {}
+        pending: list[tuple[Node, Node, _Pair | None]] = [(left, right, None)]
         while pending:
-            one, other = pending.pop()
-            if isinstance(one, bool) or isinstance(other, bool):
-                if one is not other:
-                    return False
-                continue
-            if one.keys() != other.keys() or _own_keywords(one) != _own_keywords(other):
+            one, other, within = pending.pop()
+            pair = (one["$ref"], other["$ref"]) if _refers(one) and _refers(other) else None
+            if (children := _paired_children(one, other)) is None or self._same.get(pair) is False:
+                while within:
+                    self._same[within] = False
+                    within = met_in[within]
                 return False
-            ones, others = _children(one), _children(other)
-            if ones.keys() != others.keys():
-                return False
-            pending += [(child, others[place]) for place, child in ones.items()]
-            if (
-                "$ref" in one
-                and (pair := (one["$ref"], other["$ref"])) not in assumed
-                and pair not in self._same
-            ):
-                assumed.add(pair)
-                pending.append((self.target(pair[0]), self.target(pair[1])))
-        self._same |= assumed
+            pending += [(*both, within) for both in children]
+            if pair and pair not in met_in and pair not in self._same:
+                met_in[pair] = within
+                pending.append((self.target(pair[0]), self.target(pair[1]), pair))
+        self._same.update(dict.fromkeys(met_in, True))
         return True
 
     def admits(self, nodes: Iterable[Node], value: Json) -> bool:
