@@ -108,7 +108,7 @@ def _load_yaml(data: bytes) -> Json:
         line = error.problem_mark.line + 1
         cause = " ".join(filter(None, [error.context, error.problem]))[:300]
         raise InvalidRequest(f"invalid YAML at line {line}: {cause}") from None
-    except (YAMLError, ValueError, KeyError) as error:
+    except (YAMLError, ValueError, LookupError) as error:
         raise InvalidRequest(f"invalid YAML: {' '.join(str(error).split())[:300]}") from None
     except RecursionError:
         raise InvalidRequest("invalid YAML: it is nested too deeply, or holds itself; use $ref") from None

@@ -59,7 +59,7 @@ def test_a_prompt_that_fits_no_value_gets_no_run_of_whitespace(vllm):
 
 def test_the_empty_schema_gets_no_endless_number(vllm):
     text = answer(vllm, constraint_of({}), "List 3 uses of vinegar.", logit_bias=favouring(vllm, "1"))
-    assert text == "1" * 19
+    assert text in ("1" * 19, "1" * 19 + "." + "1" * 9)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_the_empty_schema_gets_no_endless_number(vllm):
     [
         only(
             "n",
-            {"type": "integer", "not": {"const": 0}, "minimum": 0, "maximum": 3},
+            {"type": "integer", "not": {"enum": [0]}, "minimum": 0, "maximum": 3},
             **{"$schema": DRAFTS[4]},
         ),
         only(

@@ -51,6 +51,7 @@ def test_yaml_s_merge_keys_work():
         (b"a: &a [*a]", "a.yaml", "holds itself"),
         (b"a: 1\n---\nb: 2", "a.yaml", "line 2: expected a single document"),
         (b"a: caf\xe9", "a.yaml", "invalid"),
+        (b"a: !!int", "a.yaml", "invalid YAML"),
         (b"# nothing", "a.yaml", "empty"),
         (b'{"a": 1,}', "-", "invalid JSON at line 1"),
         (b"start: \xff", "a.lark", "not UTF-8"),
