@@ -67,7 +67,7 @@ def install(feature: Feature) -> None:
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        params = None
+        params = kv_transfer_params
         with feature.guard():
             params = gather(state, finish_reason is not None, kv_transfer_params)
         return stock(

@@ -16,6 +16,7 @@ _STAGES = (
 _ERROR = re.compile(r"(?:\b[A-Z]\w*(?:Error|Exception): |\berror: |Value error, )\S.*")
 # What the outer processes say about a failure in an inner one.
 _ECHOES = ("initialization failed", "EngineDeadError", "CancelledError")
+_HEALTHY = '"GET /health HTTP/1.1" 200'
 
 
 def stage(log: str) -> str:
@@ -26,8 +27,15 @@ def cause_of_exit(log: str, status: int) -> str:
     if status < 0:
         hint = ", which usually means that memory ran out" if status == -signal.SIGKILL else ""
         return f"it was ended by {signal.Signals(-status).name}{hint}"
-    # vLLM logs, and survives, the absence of optional parts as it starts.
-    lines = [line for line in log.splitlines() if "Failed to import" not in line and " WARNING " not in line]
+    # vLLM also logs errors that it survives: a failed request, or an optional part that is missing.
+    last_words = log.rpartition(_HEALTHY)[2]
+    lines = [
+        line for line in last_words.splitlines() if "Failed to import" not in line and " WARNING " not in line
+    ]
     errors = [match[0] for line in lines if (match := _ERROR.search(line))]
-    causes = [error for error in errors if not any(echo in error for echo in _ECHOES)] or errors
-    return causes[-1].partition(" [type=")[0][:400] if causes else f"it exited with status {status}"
+    causes = [error for error in errors if not any(echo in error for echo in _ECHOES)]
+    if causes:
+        return causes[-1].partition(" [type=")[0][:400]
+    if errors or "exited unexpectedly" in last_words:
+        return "its engine process ended without a word, which usually means that memory ran out"
+    return f"it exited with status {status}"

@@ -52,7 +52,7 @@ def _stop_on_signals() -> asyncio.Event:
     """The first signal lets requests finish. A second does not wait."""
     stop, main = asyncio.Event(), asyncio.current_task()
     assert main is not None
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(
             number, lambda: main.cancel() if stop.is_set() else stop.set()
         )

@@ -76,6 +76,11 @@ def test_a_missing_engine_extra_says_how_to_get_it(monkeypatch):
             "Value error, Too long.",
         ),
         ("Failed to import from vllm._C: ImportError: none", 3, "it exited with status 3"),
+        (
+            'ValueError: Grammar error\n"GET /health HTTP/1.1" 200 OK\nengine core exited unexpectedly',
+            0,
+            "its engine process ended without a word, which usually means that memory ran out",
+        ),
         ("", -signal.SIGKILL, "it was ended by SIGKILL, which usually means that memory ran out"),
     ],
 )
