@@ -42,18 +42,19 @@ WAYS = {
 }
 
 
+def row(tenant_id, index):
+    (subject, version), text = place(index), dumps(schema(index))
+    identity = {"tenant_id": tenant_id, "subject": subject, "version": version, "schema_id": index + 1}
+    content = {"text": text, "refs": [], "fingerprint": fingerprint_of(tenant_id, text, ())}
+    return identity | content | {"state": "live", "revision": index + 1}
+
+
 async def fill(folder, backend, size):
     async with replica(folder / "data", backend) as one, one.database.write() as write:
-        tenant_id, rows = one.access.tenant("default").id, []
-        for index in range(size):
-            (subject, version), text = place(index), dumps(schema(index))
-            rows.append(
-                {"subject": subject, "version": version, "schema_id": index + 1, "revision": index + 1}
-                | {"text": text, "fingerprint": fingerprint_of(tenant_id, text, ())}
-            )
-        await write.connection.execute(
-            insert(tables.versions).values(tenant_id=tenant_id, state="live", refs=[]), rows
-        )
+        tenant_id = one.access.tenant("default").id
+        for start in range(0, size, 1000):
+            rows = [row(tenant_id, index) for index in range(start, start + 1000)]
+            await write.connection.execute(insert(tables.versions), rows)
         await write.connection.execute(update(tables.revisions).values(latest=size))
 
 

@@ -1,18 +1,20 @@
 """Real PostgreSQL and Valkey on loopback, which a test can stop, freeze and start again."""
 
+import asyncio
 import contextlib
 import itertools
 import os
 import pwd
-import shutil
 import signal
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 import pytest
+import rattler
 import redis
 
 from tests.support.programs import conda, free_port, running, wait_until
@@ -69,20 +71,31 @@ class Postgres(Server):
         self._server_bin, self._identity = self.bin, {}
         if os.geteuid() == 0:
             self._hand_over_to_nobody()
-        initdb = [self._server_bin / "initdb", "-U", "postgres", "-E", "UTF8", "--no-locale", "-N", "data"]
-        environment = {**os.environ, "TZ": "UTC0"}
-        subprocess.run(initdb, cwd=folder, env=environment, check=True, capture_output=True, **self._identity)
+        initdb = [
+            self._server_bin / "initdb",
+            "-NU",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "data",
+        ]
+        subprocess.run(initdb, cwd=folder, check=True, stdout=subprocess.DEVNULL, **self._identity)
 
     def _hand_over_to_nobody(self):
-        """PostgreSQL refuses to run as root, and nobody else may be able to reach its programs."""
-        nobody = pwd.getpwnam("nobody")
-        copy = self.folder / "programs"
-        unneeded = shutil.ignore_patterns("*.a", "doc", "man", "locale", "terminfo", "icu")
-        for part in ("bin", "lib", "share"):
-            shutil.copytree(self.bin.parent / part, copy / part, symlinks=True, ignore=unneeded)
-        for path in (self.folder, *self.folder.rglob("*")):
-            os.lchown(path, nobody.pw_uid, nobody.pw_gid)
-        self._server_bin = copy / "bin"
+        """PostgreSQL refuses to run as root, and the programs may be in a folder that only root can enter.
+
+        A copy would not do, since they have their own path built in: install them again, from the cache.
+        """
+        nobody, prefix = pwd.getpwnam("nobody"), self.folder / "programs"
+        records = [rattler.PrefixRecord.from_path(each) for each in self.bin.parent.glob("conda-meta/*.json")]
+        with ThreadPoolExecutor() as thread:  # The caller may be inside an event loop.
+            thread.submit(asyncio.run, rattler.install(records, prefix, show_progress=False)).result()
+        subprocess.run(["chmod", "-R", "a+rX", prefix], check=True)
+        os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        self._server_bin = prefix / "bin"
         self._identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
     def launch(self):
