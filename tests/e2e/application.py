@@ -100,7 +100,13 @@ class Application:
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=file, env=env, text=True) as client,
         ):
             print(json.dumps({"url": url, "body": body, **options}), file=client.stdin, flush=True)
-            yield Traffic(output)
+            try:
+                yield Traffic(output)
+            finally:
+                # Merely closing stdin would not do: after an idle minute, kubectl fails to pass that on.
+                with contextlib.suppress(BrokenPipeError):
+                    client.stdin.write("stop\n")
+                    client.stdin.close()
         assert client.returncode == 0
 
     def send(self, url, body=None, **options):

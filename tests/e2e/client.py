@@ -1,7 +1,7 @@
 """Runs in the application's pod, so that requests take the road that a real caller's do.
 
 Reads a request as a line of JSON, and prints a line for each reply. With `workers`, that many repeat the
-request, streamed and plain in turn, until stdin closes.
+request, streamed and plain in turn, until another line comes.
 """
 
 import asyncio
@@ -37,7 +37,7 @@ async def main(url, body=None, key=None, method=None, workers=0):
         if not workers:
             await send(session, url, body, key, method)
             return
-        stop = asyncio.create_task(asyncio.to_thread(sys.stdin.read))
+        stop = asyncio.create_task(asyncio.to_thread(sys.stdin.readline))
 
         async def work(number):
             for turn in itertools.count(number):

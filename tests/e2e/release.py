@@ -9,7 +9,7 @@ from tests.support.cluster import CHART, CommandFailed
 from tests.support.programs import REPOSITORY, wait_until
 
 # Long enough for a cluster to pull vLLM's image and the weights.
-PATIENCE = "--timeout=20m"
+PATIENCE = 1200
 NAME = "maskwright"
 ENGINES, OPERATOR, SERVICE = (
     f"app.kubernetes.io/component={part}" for part in ("engine", "operator", "service")
@@ -50,8 +50,17 @@ class Release:
         self.install(*flags, verb="upgrade")
 
     def wait_until_ready(self, *resources):
-        # kubectl ignores a condition that was observed on an older generation.
-        self.kubectl("wait", "--for=condition=Ready", PATIENCE, *resources)
+        def ready():
+            with contextlib.suppress(CommandFailed):
+                # kubectl ignores a condition that was observed on an older generation.
+                return self.kubectl("wait", "--for=condition=Ready", "--timeout=15s", *resources)
+            pods = self.pods(ENGINES)
+            restarts = [
+                each["restartCount"] for pod in pods for each in pod["status"].get("containerStatuses", [])
+            ]
+            assert max(restarts, default=0) < 2, "an engine keeps crashing"
+
+        wait_until(ready, " and ".join(resources), PATIENCE)
 
     def pods(self, selector):
         return (self.get("pods", "--selector", selector) or {"items": []})["items"]
@@ -117,5 +126,5 @@ class Release:
         ]
         for pod in self.kubectl("get", "pods", "--output=name").split():
             with contextlib.suppress(CommandFailed):
-                report.append(self.kubectl("logs", pod, "--all-containers", "--prefix", "--tail=40"))
+                report.append(self.kubectl("logs", pod, "--all-containers", "--prefix", "--tail=25"))
         return "\n".join(report)

@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from tests.e2e.application import chat
-from tests.e2e.release import ENGINES, NAME, SERVICE
+from tests.e2e.release import ENGINES, NAME, OPERATOR, SERVICE
 from tests.support.programs import wait_until
 
 
@@ -50,7 +50,7 @@ def test_uninstalling_does_not_hang_and_a_new_installation_finds_everything(rele
 
     release.helm("uninstall", NAME, "--wait", "--cascade=foreground", "--timeout=90s")
 
-    assert not release.pods("app.kubernetes.io/component in (service, operator)")
+    wait_until(lambda: not release.pods(SERVICE) + release.pods(OPERATOR), "the release's pods to go")
     release.kubectl(
         "delete", "outputschema/billing-invoice-1", "--timeout=30s"
     )  # No operator is left to wait for.

@@ -43,8 +43,7 @@ def start_valkey(release):
 
 
 @pytest.fixture(scope="module")
-def replicated(new_release, release):
-    """Asks for `release` because that one installs the CRDs."""
+def replicated(new_release):
     with new_release(service={"replicas": 2, "resources": {"requests": {"cpu": "50m"}}}) as second:
         second.values["database"] = {"url": start_postgresql(second)}
         second.values["valkey"] = {"url": start_valkey(second)}

@@ -28,8 +28,7 @@ def main(command):
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     finally:
-        for bulky in ("var/lib", "kubernetes/etcd"):
-            shutil.rmtree(state / bulky, ignore_errors=True)
+        shutil.rmtree(state / "kubernetes/etcd", ignore_errors=True)
         if status == os.EX_OK:
             shutil.rmtree(state)
         else:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -112,7 +113,13 @@ def main(state, command):
             "E2E_POSTGRES_IMAGE": images.STORES,
             "E2E_VALKEY_IMAGE": images.STORES,
         }
-        return subprocess.run(command, env=os.environ | cluster.env | env).returncode
+        process = subprocess.Popen(command, env=os.environ | cluster.env | env)
+        try:
+            return process.wait()
+        except KeyboardInterrupt:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)  # Time for pytest to report.
+            return 128 + signal.SIGINT
 
 
 if __name__ == "__main__":

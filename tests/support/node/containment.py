@@ -71,6 +71,9 @@ def cgroup(path):
         for inherited in ("cpuset.cpus", "cpuset.mems"):
             if (path / inherited).exists():
                 (path / inherited).write_text((path.parent / inherited).read_text())
+        if (path / "cpu.shares").exists():
+            # By default the whole cluster would get one process's share of a busy machine.
+            (path / "cpu.shares").write_text("4096")
         yield path
     finally:
         wait_until(remove, f"the removal of {path}")
@@ -86,10 +89,10 @@ def seal(state, init):
         raise RuntimeError("not inside the node's namespaces; run python -m tests.support.node")
     socket.sethostname("node1")
 
-    mount("-t", "tmpfs", "tmpfs", "/run")
-    for name in ("lib", "log", "tmp", "cache"):
-        (state / "var" / name).mkdir(parents=True)
-        mount("--bind", state / "var" / name, f"/var/{name}")
+    for path in ("/run", "/var/lib", "/var/tmp", "/var/cache"):
+        mount("-t", "tmpfs", "tmpfs", path)
+    (state / "log").mkdir()
+    mount("--bind", state / "log", "/var/log")
     upper, work = Path("/var/lib/etc"), Path("/var/lib/etc-work")
     upper.mkdir()
     work.mkdir()

@@ -60,6 +60,7 @@ def build_and_load(log):
         buildah("push", policy, tag, f"docker-archive:{archive}:{tag}")
         run(*ctr(), "images", "import", archive)
         archive.unlink()
+    buildah("rmi", "--all")  # Its store is in memory.
 
 
 def packages_without_ours():
