@@ -170,18 +170,24 @@ def build() -> Dashboard:
             {"{{model_name}}": per_bar(vllm("num_preemptions_total"), "model_name")},
         ),
     ]
-    operator = [
+    control = [
+        lines(
+            "Stores reached",
+            "The share of replicas that reach each store. Without Valkey, each replica counts limits alone.",
+            "percentunit",
+            {"{{store}}": f"avg by (store) ({series('maskwright_storage_up')})"},
+        ).max(1),
         lines(
             "Reconcile time",
             "The 95th percentile by kind of resource. Traffic does not depend on the operator.",
             "s",
             {"{{kind}}": quantile(0.95, series("maskwright_operator_reconcile_seconds_bucket"), "kind")},
-        ).span(12),
+        ),
         bars(
             "Reconcile errors",
             "Reconciles that failed and will be tried again. See the resource's Ready condition.",
             {"{{kind}}": per_bar(series("maskwright_operator_reconcile_errors_total"), "kind")},
-        ).span(12),
+        ),
     ]
     return board(
         "Service",
@@ -193,6 +199,6 @@ def build() -> Dashboard:
             "Answers": answers,
             "Speed": latency,
             "Engines (all tenants)": engines,
-            "Operator (all models and tenants)": operator,
+            "Storage and operator (all models and tenants)": control,
         },
     )

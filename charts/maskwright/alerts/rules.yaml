@@ -61,6 +61,15 @@ groups:
           summary: Model {{ $labels.model }} has no ready engine, and its callers get a 503
           runbook: docs/runbook.md#maskwrightnoreadyengine
 
+      - alert: MaskwrightStorageDown
+        expr: min by (namespace, store) (maskwright_storage_up{namespace=~".*"}) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: A replica of the service cannot reach its {{ $labels.store }} store
+          runbook: docs/runbook.md#maskwrightstoragedown
+
       - alert: MaskwrightPluginOff
         expr: max by (namespace, model) (maskwright_engines_plugin_off{namespace=~".*"}) > 0
         for: 10m

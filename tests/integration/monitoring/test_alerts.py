@@ -14,6 +14,7 @@ ALERTS = {
 MODEL = {"namespace": "llm", "model": "extractor"}
 INVOICE = MODEL | {"tenant": "billing", "subject": "invoice"}
 DEAD_END = INVOICE | {"cause": "dead_end"}
+VALKEY = {"namespace": "llm", "store": "valkey"}
 LIMIT = {"namespace": "llm", "tenant": "billing", "limit": "tokens_per_minute"}
 
 
@@ -132,6 +133,15 @@ CASES = [
         "The plugin is off in 1 of model extractor's engines",
         MODEL,
     ),
+    Case(
+        "StorageDown",
+        "one replica has lost Valkey",
+        {series("storage_up", VALKEY): "1x20", series("storage_up", VALKEY, pod="b"): "1x9 0x10"},
+        12,
+        "A replica of the service cannot reach its valkey store",
+        VALKEY,
+    ),
+    Case("StorageDown", "a quick restart", {series("storage_up", VALKEY): "1x9 0 1x9"}, 10),
     Case("PluginOff", "it is on", {series("engines_plugin_off", MODEL): "0x20"}, 15),
     Case(
         "TenantAtLimit",

@@ -141,7 +141,7 @@ def test_one_mask_error_leads_from_the_alert_to_its_tenant_and_cause(prometheus,
 def test_every_metric_is_documented(prometheus, replies):
     exported = {name for name in prometheus.get("metadata") if name.startswith("maskwright_")}
     page = (CHART.parents[1] / "docs" / "monitoring.md").read_text()
-    assert len(exported) >= 20
+    assert len(exported) > 20
     assert not [name for name in exported if f"`{name.removeprefix('maskwright_')}" not in page]
 
 
