@@ -12,11 +12,12 @@ import time
 from collections import Counter
 from itertools import islice
 
-from maskwright.grammar.closing import Closer, close_document
+from maskwright.grammar.closing import Closer
 from maskwright.grammar.limits import Limits
 from maskwright.grammar.model import Constraint, Style
 from maskwright.grammar.planning import make_plan
 from maskwright.grammar.validation import validate
+from tests.support.closing import close_document
 
 LINE = {
     "type": "object",

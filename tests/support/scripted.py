@@ -4,6 +4,8 @@ A prompt that is `script:` and a JSON object overrides the flags for that reques
 
     texts    the answer of each attempt, the last one repeating
     finish   the finish reason
+    stop     the stop string that ended it
+    reasoning  what it thought first
     calls    [name, arguments] pairs
     delay    seconds before each piece
     repeat   how often the text is sent
@@ -146,6 +148,9 @@ class Performance:
             return reply
         error = self.script.get("error")
         choice["finish_reason"] = self.script.get("finish", "tool_calls" if self.calls else "stop")
+        choice["stop_reason"] = self.script.get("stop")
+        if "reasoning" in self.script:
+            choice[key]["reasoning"] = self.script["reasoning"]
         if error:
             choice["finish_reason"] = "abort"
         if self.calls:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +10,10 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from maskwright.errors import InvalidRequest, MaskwrightError, NotFound, TooLarge
+from maskwright.errors import Forbidden, InvalidRequest, MaskwrightError, NotFound, TooLarge
+from maskwright.settings import Settings
+
+LOOPBACK_ORIGIN = re.compile(rb"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 
 
 class SlowBody(MaskwrightError):
@@ -20,8 +24,10 @@ class SlowBody(MaskwrightError):
 class Edge:
     """Plain ASGI, since Starlette's BaseHTTPMiddleware costs more than the rest of a request."""
 
-    def __init__(self, app: ASGIApp, max_body_bytes: int, body_seconds: float) -> None:
-        self._app, self._max_body_bytes, self._body_seconds = app, max_body_bytes, body_seconds
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._max_body_bytes, self._body_seconds = settings.max_body_bytes, settings.client_timeout_seconds
+        self._keyless = settings.admin_token is None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request_id = os.urandom(12).hex()
@@ -49,13 +55,25 @@ class Edge:
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
             await send(message)
 
-        await self._app(scope, bounded_receive, send_with_id)
+        app = self._app
+        if self._keyless and _from_a_web_page(scope):
+            app = _rendered(Forbidden("A web page may call only a service that has MASKWRIGHT_ADMIN_TOKEN."))
+        await app(scope, bounded_receive, send_with_id)
+
+
+def _from_a_web_page(scope: Scope) -> bool:
+    """Any site can make a browser post to loopback. Our own /docs is on loopback too."""
+    return any(name == b"origin" and not LOOPBACK_ORIGIN.fullmatch(value) for name, value in scope["headers"])
+
+
+def _rendered(error: MaskwrightError) -> JSONResponse:
+    return JSONResponse(error.envelope(), error.status, error.headers)
 
 
 def render_errors(app: FastAPI) -> None:
     @app.exception_handler(MaskwrightError)
     async def ours(_: Request, error: MaskwrightError) -> JSONResponse:
-        return JSONResponse(error.envelope(), error.status, error.headers)
+        return _rendered(error)
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, invalid: RequestValidationError) -> JSONResponse:

@@ -7,6 +7,7 @@ import logging
 import resource
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 
 import uvicorn
@@ -56,9 +57,10 @@ async def serve(
         _listen(settings.host, settings.port, "--port") as api_socket,
         _listen(settings.host, settings.metrics_port, "--metrics-port") as metrics_socket,
     ):
+        _drop_callers_who_stop_reading(api_socket, settings.client_timeout_seconds)
         async with open_app(settings, metrics) as app, _serving_metrics(metrics, metrics_socket):
             config = uvicorn.Config(
-                Edge(app, settings.max_body_bytes, settings.client_timeout_seconds),
+                Edge(app, settings),
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -116,6 +118,12 @@ def _listen(host: str, port: int, flag: str) -> socket.socket:
         raise StartupError(
             f"Cannot listen on {host} port {port}: {cause}. Check --host and {flag}."
         ) from None
+
+
+def _drop_callers_who_stop_reading(listener: socket.socket, seconds: float) -> None:
+    """Accepted connections inherit this. To a request it then looks as if its caller had hung up."""
+    if sys.platform == "linux":
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(seconds * 1000))
 
 
 @contextlib.asynccontextmanager

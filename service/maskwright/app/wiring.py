@@ -43,7 +43,6 @@ async def open_app(settings: Settings, metrics: Metrics) -> AsyncIterator[FastAP
             client=client,
             metrics=metrics,
             any_model=settings.any_model,
-            client_timeout_seconds=settings.client_timeout_seconds,
         )
         app = _bare_app()
         for router in (inference_router(gateway), registry.router, control.router):

@@ -1,7 +1,7 @@
 """Finding ready engines, choosing one, and talking to it."""
 
 from maskwright.engines.balance import Balancer
-from maskwright.engines.client import EngineClient, EngineDown
+from maskwright.engines.client import EngineClient, EngineDown, EngineSilent
 from maskwright.engines.fleet import Engine, Fleet, Model, ModelSpec, named_engines
 from maskwright.engines.wire import EngineFailure, GrammarReport, Piece, ToolCall, Usage
 
@@ -11,6 +11,7 @@ __all__ = [
     "EngineClient",
     "EngineDown",
     "EngineFailure",
+    "EngineSilent",
     "Fleet",
     "GrammarReport",
     "Model",

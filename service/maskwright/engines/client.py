@@ -1,5 +1,6 @@
 """HTTP to the engines."""
 
+import errno
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,8 @@ from aiohttp.http_exceptions import HttpProcessingError
 
 from maskwright.engines.wire import EngineFailure, Piece, Plugin, decode_piece
 
-CONNECT_SECONDS = 3
+CONNECT_SECONDS = 5
+NOBODY_THERE = (errno.ECONNREFUSED, errno.EHOSTUNREACH)
 PROBE_TIMEOUT = aiohttp.ClientTimeout(total=10, sock_connect=CONNECT_SECONDS)
 # Under vLLM's 5 s, so that we never write to a connection that it is closing.
 KEEPALIVE_SECONDS = 3
@@ -20,6 +22,10 @@ JSON_BODY = {"Content-Type": "application/json"}
 
 class EngineDown(EngineFailure):
     """Nothing accepts connections at the engine's address."""
+
+
+class EngineSilent(EngineFailure):
+    """The engine took the request and then sent nothing for too long."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +69,10 @@ class EngineClient:
                         yield decode_piece(data)
                 else:
                     yield decode_piece(await _whole(reply.content))
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-            raise EngineDown("The engine could not be reached.") from None
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise _failure(error, "The engine could not be reached.") from None
         except TimeoutError:
-            raise EngineFailure(f"The engine sent nothing for {self._silence_seconds:g} s.") from None
+            raise EngineSilent(f"The engine sent nothing for {self._silence_seconds:g} s.") from None
         except (aiohttp.ClientError, HttpProcessingError):
             raise EngineFailure("The connection to the engine broke.") from None
 
@@ -81,7 +87,7 @@ class EngineClient:
                 msgspec.json.decode(plugin, type=Plugin) if plugin else None,
             )
         except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError) as error:
-            raise EngineFailure(str(error) or "it did not answer in time") from None
+            raise _failure(error, str(error) or "it did not answer in time") from None
 
     async def _get(self, url: str) -> bytes | None:
         async with self._session.get(url, timeout=PROBE_TIMEOUT, allow_redirects=False) as reply:
@@ -89,6 +95,12 @@ class EngineClient:
                 return None
             reply.raise_for_status()
             return await _whole(reply.content)
+
+
+def _failure(error: Exception, message: str) -> EngineFailure:
+    """A timeout may only mean that this process is busy, so it does not show that the engine is down."""
+    refused = isinstance(error, aiohttp.ClientConnectorError) and error.errno in NOBODY_THERE
+    return EngineDown(message) if refused else EngineFailure(message)
 
 
 async def _whole(content: aiohttp.StreamReader) -> bytes:

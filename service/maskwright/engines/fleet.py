@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from maskwright.engines.client import EngineClient
+from maskwright.engines.client import EngineClient, EngineDown
 from maskwright.engines.wire import EngineFailure, Plugin
 
 log = logging.getLogger(__name__)
 
 PROBE_SECONDS_WHEN_READY = 5
 PROBE_SECONDS_WHEN_DOWN = 0.5
+FAILED_PROBES_UNTIL_DOWN = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Engine:
     served_name: str = ""
     plugin: Plugin | None = None
     ready: bool = False
+    failed_probes: int = 0
     in_flight: int = 0
     last_turn: int = 0
 
@@ -103,17 +105,19 @@ class Fleet:
             # In short naps, because a request that cannot connect marks the engine down meanwhile.
             for _ in range(int(PROBE_SECONDS_WHEN_READY / PROBE_SECONDS_WHEN_DOWN)):
                 await asyncio.sleep(PROBE_SECONDS_WHEN_DOWN)
-                if not engine.ready:
+                if engine.failed_probes or not engine.ready:
                     break
 
     async def _probe(self, engine: Engine) -> str:
         try:
             description = await self._client.describe(engine.url)
         except EngineFailure as failure:
-            engine.ready = False
-            return f"not ready: {failure.message}"
+            engine.failed_probes += 1
+            if isinstance(failure, EngineDown) or engine.failed_probes >= FAILED_PROBES_UNTIL_DOWN:
+                engine.ready = False
+            return f"{'doubtful' if engine.ready else 'not ready'}: {failure.message}"
         names = description.served_names
         engine.served_name = engine.model if engine.model in names or not names else names[0]
         engine.plugin = description.plugin
-        engine.ready = True
+        engine.ready, engine.failed_probes = True, 0
         return "ready"

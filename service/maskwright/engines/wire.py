@@ -1,11 +1,13 @@
 """What an engine sends, decoded into one shape for chat and completions, plain and streamed."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from maskwright.errors import InvalidRequest, MaskwrightError
+
+NULL = msgspec.Raw(b"null")
 
 Count = Annotated[int, Meta(ge=0, le=2**32)]
 Seconds = Annotated[float, Meta(ge=0)]
@@ -53,7 +55,8 @@ class Piece(Struct):
     content: str = ""
     reasoning: str = ""
     calls: list[ToolCall] = []
-    logprobs: Any = None
+    # Passed on undecoded, since there can be megabytes of them.
+    logprobs: msgspec.Raw | None = None
     finish_reason: str | None = None
     stop_string: str | None = None
     usage: Usage | None = None
@@ -83,7 +86,7 @@ class _Choice(Struct):
     message: _Message | None = None
     delta: _Message | None = None
     text: str | None = None
-    logprobs: Any = None
+    logprobs: msgspec.Raw = NULL
     finish_reason: Literal["stop", "length", "tool_calls", "abort", "error", "repetition"] | None = None
     stop_reason: int | str | None = None
 
@@ -154,7 +157,7 @@ def decode_piece(data: bytes) -> Piece:
         content=message.content or "",
         reasoning=message.reasoning or "",
         calls=message.tool_calls or [],
-        logprobs=choice.logprobs,
+        logprobs=None if choice.logprobs == NULL else choice.logprobs,
         finish_reason="length" if choice.finish_reason == "repetition" else choice.finish_reason,
         stop_string=choice.stop_reason if isinstance(choice.stop_reason, str) else None,
         usage=usage,

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from maskwright.bodies import read_json
 from maskwright.errors import InvalidRequest
 from maskwright.gateway.fields import Fields
-from maskwright.grammar import Json, Kind, loads
+from maskwright.grammar import Json, Kind
 
 Schema = Annotated[Any, Field(description="A JSON Schema, as an object or as JSON text.")]
 Choices = Annotated[list[str], Field(min_length=1, fail_fast=True)]
@@ -70,7 +71,8 @@ class Dialects(Fields):
     json_schema: Schema = None
     regex: str | None = None
     ebnf: str | None = None
-    grammar: str | None = None
+    # llama.cpp's clients send an empty one for none.
+    grammar: Annotated[str | None, AfterValidator(lambda text: text or None)] = None
 
 
 Translator = Callable[[Any, str], Iterator[Demand]]
@@ -78,7 +80,7 @@ Translator = Callable[[Any, str], Iterator[Demand]]
 
 def schema_demand(value: Json, param: str) -> Demand:
     try:
-        return Demand("json", loads(value) if isinstance(value, str) else value, param)
+        return Demand("json", read_json(value) if isinstance(value, str) else value, param)
     except InvalidRequest as error:
         raise InvalidRequest(f"`{param}` is a string but not JSON: {error.message}", param=param) from None
 

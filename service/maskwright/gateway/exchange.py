@@ -1,7 +1,6 @@
 """One inference request, from its key to its record."""
 
 import asyncio
-import contextlib
 import logging
 from dataclasses import dataclass, field
 
@@ -9,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from maskwright.bodies import read_json
 from maskwright.engines import Balancer, EngineClient, Fleet
 from maskwright.errors import MaskwrightError, Unavailable
 from maskwright.gateway.answer import Answer
@@ -20,7 +20,7 @@ from maskwright.gateway.record import Record
 from maskwright.gateway.reply import CallerLeft, HangUp, Reply
 from maskwright.gateway.routing import find_route
 from maskwright.gateway.verdict import Judge
-from maskwright.grammar import Planner, loads
+from maskwright.grammar import Planner
 from maskwright.metrics import Metrics
 from maskwright.quotas import Access, Caller, Quotas
 from maskwright.registry import Registry
@@ -47,7 +47,6 @@ class Gateway:
     client: EngineClient
     metrics: Metrics
     any_model: bool
-    client_timeout_seconds: float
     balancer: Balancer = field(default_factory=Balancer)
 
 
@@ -61,12 +60,11 @@ class Exchange(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         record = Record(self._gateway.metrics, scope["state"]["request_id"], self._api.name)
-        reply = Reply(send, record, self._gateway.client_timeout_seconds)
+        reply = Reply(send, record)
         try:
             if error := await self._serve(request, reply, record):
                 record.failed(error)
-                with contextlib.suppress(CallerLeft):
-                    await reply.fail(error)
+                await reply.fail(error)
         finally:
             record.close()
 
@@ -74,7 +72,7 @@ class Exchange(Response):
         try:
             caller = await self._gateway.access.authenticate(request.headers, "infer")
             record.tenant = caller.tenant
-            ask = self._api.request.read(loads(await request.body())).ask()
+            ask = self._api.request.read(read_json(await request.body())).ask()
             with HangUp(request.receive):
                 answers = await self._generate(caller, ask, reply, record)
             await reply.end(answers)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from maskwright.errors import InvalidRequest
@@ -11,10 +11,13 @@ from maskwright.grammar import Json
 MAX_CHOICES = 16
 MAX_TOP_LOGPROBS = 20
 MAX_ATTEMPTS = 5
+MAX_KEYS = 300
 
-# OpenAI's bookkeeping: accepted and dropped, since none of it changes an answer.
+# Accepted and dropped, since none of it changes what an answer must be: mostly OpenAI's bookkeeping.
 BOOKKEEPING = frozenset(
     {
+        "cache_prompt",
+        "guided_decoding_backend",
         "metadata",
         "prompt_cache_key",
         "prompt_cache_options",
@@ -33,7 +36,6 @@ WHY_NOT = {
     "conversation": _STATELESS,
     "function_call": "use `tool_choice`",
     "functions": "use `tools`",
-    "guided_decoding_backend": "the backend is always llguidance",
     "guided_whitespace_pattern": _WHITESPACE,
     "previous_response_id": _STATELESS,
     "request_id": "the service sets it and returns it as X-Request-Id",
@@ -43,8 +45,17 @@ WHY_NOT = {
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 TokenCount = Annotated[int, Field(ge=1, le=2**31)]
+# -1 is llama.cpp's way to set no limit.
+MaxTokens = Annotated[TokenCount | None, BeforeValidator(lambda count: None if count == -1 else count)]
 TokenId = Annotated[int, Field(ge=0, lt=2**31)]
 StopString = Annotated[str, Field(min_length=1, max_length=256)]
+
+
+def _few_keys(value: Any) -> Any:
+    """Pydantic would first build an error for every key."""
+    if isinstance(value, dict) and len(value) > MAX_KEYS:
+        raise ValueError(f"an object here may have at most {MAX_KEYS} keys")
+    return value
 
 
 class Fields(BaseModel):
@@ -58,6 +69,7 @@ class Fields(BaseModel):
     def _without_idle_fields(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        _few_keys(data)
         return {name: value for name, value in data.items() if value is not None and name not in cls.dropped}
 
     @classmethod
@@ -95,7 +107,8 @@ def _refusal(path: list[str | int], error: ErrorDetails) -> InvalidRequest:
     if error["type"] == "missing":
         return InvalidRequest(f"`{param}` is required.", param=param)
     cause = "Input should be an object" if error["type"] == "model_type" else error["msg"]
-    return InvalidRequest(f"`{param}`: {cause.removeprefix('Value error, ')[:300]}.", param=param)
+    place = f"`{param}`" if param else "The body"
+    return InvalidRequest(f"{place}: {cause.removeprefix('Value error, ')[:300]}.", param=param or None)
 
 
 class Options(Fields):
@@ -128,7 +141,7 @@ class TemplateSwitches(Fields):
 
 
 class StreamOptions(Fields):
-    dropped = frozenset({"include_obfuscation"})
+    dropped = frozenset({"include_obfuscation", "continuous_usage_stats"})
     include_usage: bool = False
 
 
@@ -144,7 +157,7 @@ class Sampling(Fields):
     presence_penalty: float | None = Field(None, ge=-2, le=2)
     repetition_penalty: float | None = Field(None, gt=0, le=10)
     stop: StopString | Annotated[list[StopString], Field(max_length=16)] | None = None
-    logit_bias: Annotated[dict[str, float], Field(max_length=300)] | None = None
+    logit_bias: Annotated[dict[str, float], BeforeValidator(_few_keys)] | None = None
     stop_token_ids: Annotated[list[TokenId], Field(max_length=16)] | None = None
     min_tokens: int = Field(0, ge=0, le=2**31)
     ignore_eos: bool = False

@@ -2,10 +2,20 @@
 
 import asyncio
 import contextlib
+import time
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from maskwright.engines import Balancer, Engine, EngineClient, EngineDown, EngineFailure, Piece, Usage
+from maskwright.engines import (
+    Balancer,
+    Engine,
+    EngineClient,
+    EngineDown,
+    EngineFailure,
+    EngineSilent,
+    Piece,
+    Usage,
+)
 from maskwright.errors import MaskwrightError
 from maskwright.gateway.answer import Answer
 from maskwright.gateway.job import Job
@@ -13,14 +23,21 @@ from maskwright.gateway.record import Record
 from maskwright.gateway.routing import Route
 from maskwright.gateway.verdict import Judge, Judgement
 from maskwright.grammar.closing import Closer
-from maskwright.quotas import Reservation
+from maskwright.quotas import OverQuota, Reservation
 
 MAX_ENGINES_TRIED = 3
 RETRY_TEMPERATURE = 0.7
 # Reserved for a choice that sets no max_tokens. What it really uses is settled afterwards.
 USUAL_ANSWER_TOKENS = 1024
+# An engine never says what an unfinished plain request cost, so it is charged by its time.
+ASSUMED_TOKENS_PER_SECOND = 50
 # Characters that the closer reads before other requests get a turn.
 CLOSING_SLICE = 2000
+
+
+class TookTooLong(MaskwrightError):
+    status = 504
+    code = "engine_timeout"
 
 
 class Sink(Protocol):
@@ -112,7 +129,10 @@ class Generation:
                 self.record.reported(model, judgement.planned, report)
             if judgement.outcome != "invalid" or self.sink or attempts == self.job.options.max_attempts:
                 break
-            await self._reserve_retry(index)
+            try:
+                await self._reserve_retry(index)
+            except OverQuota:
+                break  # The caller learns more from the answer that did not fit.
             self.record.retried(model, "invalid")
             attempts += 1
 
@@ -187,6 +207,7 @@ class Generation:
         pieces = self.client.generate(engine.url + job.path, varied(body, draw, retry=attempt > 1))
         self.record.routed(engine)
         engine.in_flight += 1
+        start = time.monotonic()
         try:
             async with contextlib.aclosing(pieces):
                 async for piece in pieces:
@@ -196,11 +217,13 @@ class Generation:
             if not answer.finish_reason:
                 raise EngineFailure("The engine stopped before the answer was finished.")
         except asyncio.CancelledError:
-            if not answer.usage:
-                # The engine never says what an abandoned plain request cost, so the estimate stands.
-                answer.usage = Usage(job.prompt(index).tokens, 0 if self.sink else self.estimate.answer)
+            answer.usage = answer.usage or self._assumed_usage(index, start)
             raise
-        except EngineFailure:
+        except EngineFailure as failure:
+            if isinstance(failure, EngineSilent) and engine.ready and not self.sink:
+                # It answers its probes, so it was at work, and another would take as long.
+                answer.usage = self._assumed_usage(index, start)
+                raise TookTooLong(f"{failure.message} Stream the answer, or lower `max_tokens`.") from None
             if not draft.seen:
                 answer.usage = None  # The caller got nothing, through no fault of theirs.
             raise
@@ -208,3 +231,7 @@ class Generation:
             engine.in_flight -= 1
             if answer.usage:
                 self.record.charged(answer.usage, with_prompt=attempt > 1 or index % job.ask.n == 0)
+
+    def _assumed_usage(self, index: int, start: float) -> Usage:
+        generated = 0 if self.sink else int((time.monotonic() - start) * ASSUMED_TOKENS_PER_SECOND)
+        return Usage(self.job.prompt(index).tokens, min(generated, self.job.ask.max_tokens or generated))

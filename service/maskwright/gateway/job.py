@@ -4,20 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from msgspec import Raw
 
 from maskwright.errors import InvalidRequest, NotFound
-from maskwright.gateway.ask import Ask
+from maskwright.gateway.ask import Ask, Tool
 from maskwright.gateway.dialects import Demand
 from maskwright.gateway.fields import Options
 from maskwright.gateway.messages import text_of, with_instruction
-from maskwright.grammar import Constraint, ConstraintRefused, Plan, Planner, Style, dumps, loads
+from maskwright.grammar import Constraint, ConstraintRefused, Plan, Planner, Style, dumps
 from maskwright.registry import Registry
 
 BYTES_PER_TOKEN = 4
 PREFIX_CHARACTERS = 512
-# The engine compiles a request's tools as one grammar, which the sandbox has seen only in parts.
-MAX_TOOL_GRAMMAR_BYTES = 512 * 2**10
+# As written and as planned. References let a small request name a lot, and the engine compiles it all as
+# one grammar, which the sandbox has seen only in parts.
+MAX_TOOL_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,19 @@ class Preparer:
         options = Options.read({**known, **ask.options})
         style = Style(options.close_objects, options.flexible_whitespace)
         answer = await self._plan(ask.answer, style, tenant) if ask.answer else None
-        tools = {tool.name: await self._plan(tool.parameters, style, tenant) for tool in ask.tools.offered}
+        tools = await self._plan_tools(ask.tools.offered, style, tenant)
         prompts = _prompts(ask, _instruction(ask, options, answer), tools, tenant)
         return Job(ask, options, answer, tools, prompts, _body(ask, options, answer, tools))
+
+    async def _plan_tools(self, offered: Sequence[Tool], style: Style, tenant: str) -> dict[str, Planned]:
+        tools, size = {}, 0
+        for tool in offered:
+            tools[tool.name] = planned = await self._plan(tool.parameters, style, tenant)
+            size += len(planned.plan.constraint or "") + len(planned.plan.shown or "")
+            if size > MAX_TOOL_BYTES:
+                message = f"The parameters of all `tools` together are over {MAX_TOOL_BYTES} bytes."
+                raise InvalidRequest(message, param="tools")
+        return tools
 
     async def _plan(self, demand: Demand, style: Style, tenant: str) -> Planned:
         if demand.kind == "json":
@@ -161,8 +173,5 @@ def _tool_fields(ask: Ask, tools: Mapping[str, Planned]) -> dict[str, Any]:
 
 
 def _tool_grammars(tools: Mapping[str, Planned]) -> str:
-    constraints = {name: tool.plan.constraint or "" for name, tool in tools.items()}
-    if sum(map(len, constraints.values())) > MAX_TOOL_GRAMMAR_BYTES:
-        limit = MAX_TOOL_GRAMMAR_BYTES
-        raise InvalidRequest(f"The parameters of all `tools` together are over {limit} bytes.", param="tools")
-    return dumps({name: loads(constraint)["json"] for name, constraint in constraints.items()})
+    decode = msgspec.json.Decoder(dict[str, Raw]).decode
+    return dumps({name: decode(tool.plan.constraint or "")["json"] for name, tool in tools.items()})

@@ -91,15 +91,14 @@ class Message(TypedDict):
 
 
 def for_engine(messages: list[Any]) -> list[dict[str, Any]]:
-    """Open models' templates know no `developer` role, and vLLM refuses some null fields."""
-    plain = [{key: value for key, value in message.items() if value is not None} for message in messages]
-    return [{**message, "role": "system"} if message["role"] == "developer" else message for message in plain]
+    """vLLM refuses some fields when they are null."""
+    return [{key: value for key, value in message.items() if value is not None} for message in messages]
 
 
 def with_instruction(messages: list[dict[str, Any]], instruction: str) -> list[dict[str, Any]]:
     """Add to the first system message, since many templates allow no second one."""
     first, *rest = messages
-    if first["role"] != "system":
+    if first["role"] not in ("system", "developer"):
         return [{"role": "system", "content": instruction}, *messages]
     content = first.get("content", "")
     if isinstance(content, str):

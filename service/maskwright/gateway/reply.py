@@ -24,8 +24,8 @@ class CallerLeft(MaskwrightError):
 class Reply:
     """A stream begins with its first text, so that whatever fails before then gets a real status."""
 
-    def __init__(self, send: Send, record: Record, patience: float) -> None:
-        self._send, self._record, self._patience = send, record, patience
+    def __init__(self, send: Send, record: Record) -> None:
+        self._send, self._record = send, record
         self._writer: Writer | None = None
         self._streaming = False
         self._turn = asyncio.Lock()
@@ -72,18 +72,14 @@ class Reply:
         await self._start(
             status, {**headers, "Content-Type": "application/json", "Content-Length": str(len(body))}
         )
-        await self._send({"type": "http.response.body", "body": body})
+        await self._write(body, more=False)
 
     async def _start(self, status: int, headers: Mapping[str, str]) -> None:
         raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
         await self._send({"type": "http.response.start", "status": status, "headers": raw})
 
     async def _write(self, data: bytes, *, more: bool = True) -> None:
-        try:
-            async with asyncio.timeout(self._patience):
-                await self._send({"type": "http.response.body", "body": data, "more_body": more})
-        except TimeoutError:
-            raise CallerLeft("The caller stopped reading.") from None
+        await self._send({"type": "http.response.body", "body": data, "more_body": more})
 
 
 class HangUp:

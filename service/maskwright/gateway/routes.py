@@ -29,6 +29,7 @@ OUTCOMES: dict[int | str, dict[str, Any]] = {
     422: {"description": "`output_invalid` or `mask_error`."},
     429: {"description": "Over a quota."},
     502: {"description": "Every engine that was tried failed."},
+    504: {"description": "A plain request took too long."},
     503: {"description": "No ready engine."},
 }
 

@@ -90,14 +90,11 @@ class Judge:
         if answer.finish_reason == "length":
             return Judgement("truncated", planned, reason="truncated")
 
-        judgement = await self._finished(answer)
-        if judgement.violation and answer.stop_string is not None:
-            # The engine cuts a stop string off. Where it is the answer's own end, put it back.
-            restored = await self._finished(replace(answer, content=answer.content + answer.stop_string))
-            if not restored.violation:
-                return replace(restored, suffix=answer.stop_string)
-            return Judgement("truncated", planned, reason="stop_string")
-        return judgement
+        if answer.stop_string is None:
+            return await self._finished(answer)
+        return await self._stopped(answer, answer.stop_string) or Judgement(
+            "truncated", planned, reason="stop_string"
+        )
 
     async def judge_closed(self, kept: str, closed: Closed | None) -> Judgement | None:
         """The closer knows structure only, so the document it makes is validated like any other."""
@@ -105,6 +102,17 @@ class Judge:
         if not (closed and planned) or await self._violation(planned, kept + closed.suffix):
             return None
         return Judgement("closed", planned, reason="closed", pointer=closed.pointer, suffix=closed.suffix)
+
+    async def _stopped(self, answer: Answer, stop_string: str) -> Judgement | None:
+        """None unless the stop string surely cut nothing: a cut call looks like text, or like no call."""
+        if self._job.ask.tools.mode != "none" or (answer.reasoning and not answer.content):
+            return None
+        # The engine leaves the string out. Where it is the answer's own end, put it back.
+        for suffix in ("", stop_string):
+            judgement = await self._finished(replace(answer, content=answer.content + suffix))
+            if not judgement.violation:
+                return replace(judgement, suffix=suffix)
+        return None
 
     async def _finished(self, answer: Answer) -> Judgement:
         if answer.calls:

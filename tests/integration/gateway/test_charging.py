@@ -53,6 +53,21 @@ def test_an_engines_failure_before_any_text_is_free(guarded):
     assert spent(guarded, "unlucky") == 0
 
 
+def test_choices_that_are_given_up_are_not_charged_their_whole_allowance(guarded):
+    key = new_tenant(guarded, "ambitious", limits=ROOMY)
+    body = chat(script(fault="500"), n=16, max_tokens=100_000)
+    assert guarded.http.post(CHAT, json=body, headers=key).status_code == 502
+    assert spent(guarded, "ambitious") < 10_000
+
+
+def test_a_retry_that_the_quota_has_no_room_for_leaves_the_first_verdict(guarded):
+    key = new_tenant(guarded, "tight", limits={"tokens_per_minute": 1000})
+    reply = guarded.http.post(
+        CHAT, json=chat("Hi", **fitting({"type": "array"}), max_tokens=995), headers=key
+    )
+    assert (reply.status_code, reply.json()["error"]["attempts"]) == (422, 1)
+
+
 def test_a_tenant_at_its_limit_is_told_which_and_holds_up_no_other(guarded, engine):
     key, other = new_tenant(guarded, "busy", limits={"concurrent_requests": 1}), new_tenant(guarded, "calm")
     with ThreadPoolExecutor() as pool:

@@ -49,9 +49,10 @@ def test_a_fault_in_mid_stream_ends_it_with_an_error(impatient, fault):
 
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("fault", [*FAULTS, "500"])
-def test_a_fault_before_any_text_is_a_502_and_condemns_no_engine(impatient, fault, stream):
+def test_a_fault_before_any_text_has_a_status_and_condemns_no_engine(impatient, fault, stream):
     reply = impatient.http.post(CHAT, json=chat(script(fault=fault), stream=stream))
-    assert (reply.status_code, reply.json()["error"]["code"]) == (502, "engine_error")
+    expected = (504, "engine_timeout") if fault == "hang" and not stream else (502, "engine_error")
+    assert (reply.status_code, reply.json()["error"]["code"]) == expected
     assert impatient.http.post(CHAT, json=chat("Hi")).status_code == 200
 
 
@@ -116,10 +117,10 @@ def test_a_caller_who_hangs_up_stops_the_engine_and_is_charged(service, engine, 
 
 def test_a_caller_who_stops_reading_is_dropped(impatient, engine):
     left = impatient.metric("maskwright_requests_total", status="499")
-    with raw_request(impatient, chat(script(repeat=50_000), stream=True)):
+    with raw_request(impatient, chat(script(repeat=200_000), stream=True)):
         wait_until(lambda: impatient.metric("maskwright_requests_total", status="499") > left, "the drop")
         wait_until(lambda: engine.state()["open"] == 0, "the engine to be released")
-    assert "Traceback" not in impatient.log.read_text()
+    assert "ERROR" not in impatient.log.read_text()
 
 
 def test_a_body_that_never_arrives_gets_408(impatient):

@@ -36,6 +36,27 @@ def test_a_bad_request_is_refused_before_any_engine_or_stream(service, engine, c
     assert engine.state()["served"] == served
 
 
+def test_references_cannot_blow_a_small_request_up(service):
+    wordy = {"type": "object", "description": "a" * 400_000}
+    service.http.post("/subjects/wordy/versions", json={"schema": wordy}).raise_for_status()
+    tools = [tool(f"f{i}", {"$ref": "maskwright:wordy"}) for i in range(128)]
+    reply = service.http.post(CHAT, json=chat("Hi", tools=tools, n=16))
+    assert (reply.status_code, reply.json()["error"]["param"]) == (400, "tools")
+
+
+def test_a_body_is_limited_by_its_values_but_not_by_its_punctuation(service):
+    assert service.http.post(CHAT, json=chat("Hi", metadata=[[]] * 200_000)).status_code == 413
+    assert service.http.post(CHAT, json=chat('[], "' * 200_000)).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("origin", "status"),
+    [("https://example.com", 403), ("http://localhost.example.com", 403), ("http://localhost:8080", 200)],
+)
+def test_with_no_keys_a_foreign_web_page_is_refused(service, origin, status):
+    assert service.http.post(CHAT, json=chat("Hi"), headers={"Origin": origin}).status_code == status
+
+
 def test_an_unknown_route_is_an_openai_error_with_an_id(service):
     reply = service.http.get("/v1/embeddings")
     assert (reply.status_code, reply.json()["error"]["code"]) == (404, "not_found")

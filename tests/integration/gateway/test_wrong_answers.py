@@ -94,6 +94,19 @@ def test_a_responses_stream_marks_no_wrong_call_as_done(service):
     assert not [kind for kind in kinds if kind.endswith((".done", ".completed"))]
 
 
+@pytest.mark.parametrize(
+    ("played", "fields"),
+    [
+        ({"texts": [""], "reasoning": "I do "}, {"guided_choice": ["yes", "no"]}),
+        ({"texts": ['<tool_call>{"name": "lamp", "arguments": {"']}, {"tools": LAMP}),
+    ],
+    ids=["while thinking", "inside a call"],
+)
+def test_a_stop_string_neither_invents_an_answer_nor_hides_a_cut_call(service, played, fields):
+    (choice,) = service.http.post(CHAT, json=chat(script(**played, stop="no"), **fields)).json()["choices"]
+    assert (choice["finish_reason"], choice["maskwright"]["reason"]) == ("length", "stop_string")
+
+
 def test_a_cut_off_call_is_never_closed(service):
     played = script(texts=[DOCUMENT], finish="length")
     body = chat(played, tools=LAMP, **fitting(PERSON), maskwright={"on_truncation": "close"})

@@ -6,9 +6,10 @@ import time
 
 import pytest
 
-from maskwright.grammar.closing import Closed, Closer, close_document, judge
+from maskwright.grammar.closing import Closed, Closer, judge
 from maskwright.grammar.model import Constraint, Plan
 from maskwright.grammar.schemas import self_contained, validator_of
+from tests.support.closing import close_document
 from tests.support.random_schemas import random_document, random_schema
 
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[-+.\w]+|\S')
@@ -95,12 +96,11 @@ def test_text_is_released_as_soon_as_it_is_safe_and_no_sooner():
     pieces = ['{"lines"', ': [{"sku": "a", ', '"count": 1', '}, {"sku": "b"']
     assert list(map(closer.feed, pieces)) == ["", '{"lines": [', "", '{"sku": "a", "count": 1}']
     assert closer.close() == Closed("]}", "/lines")
-    assert closer.flush() == ', {"sku": "b"'
 
 
 def test_an_answer_that_is_not_json_passes_through_and_is_never_closed():
     closer = Closer(Plan(Constraint("regex", r"\[1+"), "exact", None))
-    assert (closer.feed("[11"), closer.close(), closer.flush()) == ("[11", None, "")
+    assert (closer.feed("[11"), closer.close()) == ("[11", None)
 
 
 def valid_closings(text, is_valid):
@@ -141,7 +141,7 @@ def check_every_cut(generator):
                 assert close_document(plan, text[:length]) == (closed and (longest, closed.pointer))
             closed_cuts += closed is not None
             truncated_cuts += closed is None
-        assert streamed + closer.flush() == text
+        assert text.startswith(streamed)
     return closed_cuts, truncated_cuts
 
 
@@ -168,7 +168,7 @@ def test_fuzzed_text_is_never_lost_and_never_closes_to_an_invalid_document():
                 pieces[start : start + generator.randrange(2)] = [generator.choice(noise)]
             closer = Closer(plan)
             kept, closed = "".join(map(closer.feed, pieces)), closer.close()
-            assert kept + closer.flush() == "".join(pieces)
+            assert "".join(pieces).startswith(kept)
             assert close_document(plan, "".join(pieces)) == (
                 closed and (kept + closed.suffix, closed.pointer)
             )

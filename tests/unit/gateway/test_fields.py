@@ -32,6 +32,7 @@ def parts(*content):
         ({"chat_template": "{{ 1 }}"}, "chat_template"),
         ({"chat_template_kwargs": {"chat_template": "{{ 1 }}"}}, "chat_template_kwargs.chat_template"),
         ({"n": 17}, "n"),
+        ({"logit_bias": dict.fromkeys(map(str, range(301)), 1)}, "logit_bias"),
         ({"top_logprobs": 21}, "top_logprobs"),
         ({"max_tokens": 0}, "max_tokens"),
         ({"stream": "yes"}, "stream"),
@@ -70,6 +71,11 @@ def test_only_what_was_given_and_allowed_is_passed_on():
     assert ask.passed == {"temperature": 0, "seed": 1}
 
 
+def test_other_servers_ways_of_asking_for_nothing_are_accepted():
+    ask = chat(max_tokens=-1, grammar="", cache_prompt=True, guided_decoding_backend="outlines")
+    assert (ask.max_tokens, ask.answer, ask.passed) == (None, None, {})
+
+
 def test_history_loses_what_an_engine_must_not_see():
     picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA"}}
     messages = [
@@ -78,7 +84,7 @@ def test_history_loses_what_an_engine_must_not_see():
         {"role": "assistant", "content": "Yes", "refusal": None, "tool_calls": None, "parsed": {"a": 1}},
     ]
     assert chat(messages=messages).messages == [
-        {"role": "system", "content": "Be brief."},
+        {"role": "developer", "content": "Be brief."},
         {"role": "user", "content": [picture]},
         {"role": "assistant", "content": "Yes"},
     ]

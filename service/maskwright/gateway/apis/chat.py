@@ -13,6 +13,7 @@ from maskwright.gateway.fields import (
     MAX_TOP_LOGPROBS,
     Effort,
     Fields,
+    MaxTokens,
     TemplateSwitches,
     TokenCount,
 )
@@ -30,12 +31,12 @@ class ChatTool(Fields):
 
 class ChatRequest(ConstrainedRequest):
     messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES, fail_fast=True)
-    max_tokens: TokenCount | None = None
+    max_tokens: MaxTokens = None
     max_completion_tokens: TokenCount | None = None
     n: int = Field(1, ge=1, le=MAX_CHOICES)
     logprobs: bool = False
     top_logprobs: int = Field(0, ge=0, le=MAX_TOP_LOGPROBS)
-    tools: Annotated[list[ChatTool], Field(max_length=MAX_TOOLS)] | None = None
+    tools: Annotated[list[ChatTool], Field(max_length=MAX_TOOLS, fail_fast=True)] | None = None
     tool_choice: ToolMode | ChatTool = "auto"
     parallel_tool_calls: bool = True
     reasoning_effort: Effort | None = None

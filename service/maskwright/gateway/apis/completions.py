@@ -10,7 +10,7 @@ from maskwright.errors import InvalidRequest
 from maskwright.gateway.answer import Answer
 from maskwright.gateway.apis.writer import ChoicesWriter
 from maskwright.gateway.ask import Ask, ConstrainedRequest
-from maskwright.gateway.fields import MAX_CHOICES, MAX_TOP_LOGPROBS, TokenCount, TokenId
+from maskwright.gateway.fields import MAX_CHOICES, MAX_TOP_LOGPROBS, MaxTokens, TokenId
 
 PASSED = frozenset({"logprobs", "echo"})
 # OpenAI's default of 16 would cut off nearly every document.
@@ -22,7 +22,7 @@ Prompts = Annotated[list[str | Tokens], Field(min_length=1, max_length=MAX_CHOIC
 
 class CompletionRequest(ConstrainedRequest):
     prompt: str | Tokens | Prompts
-    max_tokens: TokenCount | None = None
+    max_tokens: MaxTokens = None
     n: int = Field(1, ge=1, le=MAX_CHOICES)
     best_of: Literal[1] = 1
     logprobs: int | None = Field(None, ge=0, le=MAX_TOP_LOGPROBS)

@@ -86,13 +86,13 @@ class ResponsesRequest(ConstrainedRequest):
     instructions: str | None = None
     max_output_tokens: TokenCount | None = None
     text: Text | None = None
-    tools: Annotated[list[ResponsesTool], Field(max_length=MAX_TOOLS)] | None = None
+    tools: Annotated[list[ResponsesTool], Field(max_length=MAX_TOOLS, fail_fast=True)] | None = None
     tool_choice: ToolMode | ResponsesTool = "auto"
     parallel_tool_calls: bool = True
     reasoning: Reasoning | None = None
     chat_template_kwargs: TemplateSwitches | None = None
     # Clients send these with the values that ask for nothing.
-    include: list[Literal["reasoning.encrypted_content"]] | None = None
+    include: Annotated[list[Literal["reasoning.encrypted_content"]], Field(max_length=1)] | None = None
     truncation: Literal["disabled"] = "disabled"
     background: Literal[False] = False
 

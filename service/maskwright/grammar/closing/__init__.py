@@ -13,7 +13,7 @@ from maskwright.grammar.closing.reader import Malformed, Reader
 from maskwright.grammar.jsontext import pointer_to
 from maskwright.grammar.model import Json, Plan
 
-__all__ = ["Closed", "Closer", "close_document"]
+__all__ = ["Closed", "Closer"]
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,6 @@ class Closer:
         self._held, self._released = [held[count:]], cut.length
         return held[:count]
 
-    def flush(self) -> str:
-        """The text still held, for an answer that is not going to be closed."""
-        held, self._held = self._held, []
-        return "".join(held)
-
     def close(self) -> Closed | None:
         """What completes the text that `feed` returned, or `None` if no part of it can be made valid."""
         if self._reader is None or (cut := self._reader.cut) is None:
@@ -61,13 +56,6 @@ class Closer:
         frames = list(cut.frame.outwards()) if cut.frame else []
         steps = (frame.step for frame in reversed(frames[:-1]))
         return Closed("".join(frame.closer for frame in frames), pointer_to(steps))
-
-
-def close_document(plan: Plan, text: str) -> tuple[str, str] | None:
-    """The closed document and the pointer at which it was cut."""
-    closer = Closer(plan)
-    kept = closer.feed(text)
-    return (kept + closed.suffix, closed.pointer) if (closed := closer.close()) else None
 
 
 @functools.lru_cache(maxsize=16)
