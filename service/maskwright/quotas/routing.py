@@ -9,8 +9,8 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 
+from maskwright.bodies import read_json
 from maskwright.errors import Forbidden, InvalidRequest, MaskwrightError
-from maskwright.grammar import loads
 from maskwright.grammar.model import Json
 from maskwright.quotas.access import Access
 from maskwright.quotas.model import Caller
@@ -47,7 +47,7 @@ def guarded_route(
             async def admit(request: Request) -> Response:
                 request.state.caller = await access.authenticate(request.headers, None)
                 if self.body_field and (body := await body_of(request)):
-                    request = ParsedRequest(request, loads(body))
+                    request = ParsedRequest(request, read_json(body))
                 try:
                     return await handle(request)
                 except RequestValidationError as error:

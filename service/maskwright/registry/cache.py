@@ -3,12 +3,12 @@
 from typing import Any
 
 from cachetools import LRUCache
-from sqlalchemy import Row, Select, select
+from sqlalchemy import Row, Select, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from maskwright.errors import Unavailable
 from maskwright.registry.model import State, Version
-from maskwright.registry.selectors import ByFingerprint, ById, ByNumber, Selector, first
+from maskwright.registry.selectors import LIVE, ByFingerprint, ById, ByNumber, Selector, first, versions_in
 from maskwright.storage import Database, Revisions
 from maskwright.storage.database import unavailable
 from maskwright.storage.tables import versions
@@ -18,6 +18,8 @@ CACHE_BYTES = 64 << 20
 ENTRY_BYTES = 400
 # This many of the newest revisions are loaded before anyone asks, so that they serve through an outage.
 EAGER_REVISIONS = 2000
+# A larger text waits until it is used, so that registering it pushes out nobody else's.
+EAGER_BYTES = 64 << 10
 
 
 class FingerprintFilter:
@@ -93,18 +95,16 @@ class VersionCache:
         if revisions.latest < self._revision:  # A backup was restored.
             self._entries.clear()
             self._revision = 0
+        names = versions.c["tenant_id", "subject", "version", "schema_id", "fingerprint"]
+        async with connection.stream(select(*names).where(versions.c.revision > self._revision)) as rows:
+            async for batch in rows.partitions(1000):
+                for row in batch:
+                    self._note_change(row)
         eager_from = max(self._revision, revisions.latest - EAGER_REVISIONS)
-        older = select(*versions.c["tenant_id", "subject", "version", "schema_id", "fingerprint"]).where(
-            versions.c.revision > self._revision, versions.c.revision <= eager_from
-        )
-        async with connection.stream(older) as rows:
-            async for page in rows.partitions(1000):
-                for row in page:
-                    self._forget(row)
-        async with connection.stream(newest_changes(eager_from)) as rows:
-            async for page in rows.partitions(20):
-                for row in page:
-                    self._refresh(row)
+        async with connection.stream(small_versions_since(eager_from)) as rows:
+            async for batch in rows.partitions(100):
+                for row in batch:
+                    self._load(row)
         self._revision = revisions.latest
 
     async def _query(self, selector: Selector) -> Version | None:
@@ -115,21 +115,18 @@ class VersionCache:
         if size_of(version) <= CACHE_BYTES:
             self._entries[selector] = version
 
-    def _forget(self, row: Row[Any]) -> None:
+    def _note_change(self, row: Row[Any]) -> None:
         self._fingerprints.add(row.fingerprint)
         if self._entries:
             for selector in (*names_of(row), ByNumber(row.tenant_id, row.subject, None)):
                 self._entries.pop(selector, None)
 
-    def _refresh(self, row: Row[Any]) -> None:
-        latest = ByNumber(row.tenant_id, row.subject, None)
-        if row.state != State.LIVE:
-            self._forget(row)
-            return
-        self._fingerprints.add(row.fingerprint)
+    def _load(self, row: Row[Any]) -> None:
         version = Version.from_row(row)
-        for selector in (*names_of(row), latest) if row.version == row.latest else names_of(row):
+        for selector in names_of(row):
             self._keep(selector, version)
+        if row.version == row.latest:
+            self._keep(ByNumber(row.tenant_id, row.subject, None), version)
 
 
 def names_of(row: Row[Any]) -> tuple[Selector, ...]:
@@ -137,7 +134,7 @@ def names_of(row: Row[Any]) -> tuple[Selector, ...]:
     return by_number, ById(row.tenant_id, row.schema_id), ByFingerprint(row.fingerprint)
 
 
-def newest_changes(after: int) -> Select[Any]:
+def small_versions_since(revision: int) -> Select[Any]:
     sibling = versions.alias()
     latest = (
         select(sibling.c.version)
@@ -146,4 +143,7 @@ def newest_changes(after: int) -> Select[Any]:
         .limit(1)
         .scalar_subquery()
     )
-    return select(versions, latest.label("latest")).where(versions.c.revision > after).order_by("revision")
+    small = versions_in(LIVE, versions, latest.label("latest")).where(
+        func.length(versions.c.text) <= EAGER_BYTES
+    )
+    return small.where(versions.c.revision > revision).order_by("revision")

@@ -68,3 +68,7 @@ class StillReferenced(Unprocessable):
 
 class InvalidSubject(Unprocessable):
     number = 42208
+
+
+class SchemaTooLarge(Unprocessable):
+    number = 42209

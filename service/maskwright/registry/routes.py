@@ -15,8 +15,6 @@ from maskwright.registry.selectors import LIVE, STORED, ByNumber
 from maskwright.registry.subjects import Subjects
 from maskwright.registry.wire import Deleted, Number, Paging, Permanent, Prefix, SchemaId, Subject
 
-# A page of /schemas carries every text, so unlike the other lists it has a ceiling.
-MAX_SCHEMAS_LISTED = 1000
 SCHEMA_TEXT: dict[int | str, dict[str, Any]] = {200: {"content": {"application/json": {"schema": {}}}}}
 
 
@@ -93,9 +91,8 @@ def add_schema_routes(router: APIRouter, subjects: Subjects) -> None:
         prefix: Prefix = "",
         latest_only: Annotated[bool, Query(alias="latestOnly", description="One for each subject.")] = False,
     ) -> list[wire.StoredVersion]:
-        """Versions with their schemas, at most 1,000 at a time."""
-        limit = MAX_SCHEMAS_LISTED if page.limit is None else min(page.limit, MAX_SCHEMAS_LISTED)
-        found = await subjects.schemas(caller, prefix, latest_only, page._replace(limit=limit))
+        """Versions with their schemas, at most 1,000 at a time. A page over 8 MiB is refused."""
+        found = await subjects.schemas(caller, prefix, latest_only, page)
         return [wire.StoredVersion.of(version) for version in found]
 
     @router.get("/schemas/types", dependencies=[Depends(any_caller)])

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, and_, delete, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from maskwright.errors import InvalidRequest
 from maskwright.quotas import Caller
 from maskwright.registry import errors, levels
 from maskwright.registry.cache import VersionCache
@@ -12,6 +13,10 @@ from maskwright.registry.model import State, Version
 from maskwright.registry.selectors import LIVE, STORED, ById, ByNumber, first, versions_in, why_missing
 from maskwright.storage import Database, Write
 from maskwright.storage.tables import referrers, tenants, versions
+
+# A page of schemas carries every text, so unlike the other lists it has ceilings.
+MAX_PAGE_SCHEMAS = 1000
+MAX_PAGE_BYTES = 8 << 20
 
 
 class Page(NamedTuple):
@@ -68,7 +73,21 @@ class Subjects:
                 later.c.version > versions.c.version, later.c.state.in_(page.states)
             )
             query = query.where(~successors.exists())
-        return [Version.from_row(row) for row in await self._rows(query.order_by("subject", "version"), page)]
+        limit = MAX_PAGE_SCHEMAS if page.limit is None else min(page.limit, MAX_PAGE_SCHEMAS)
+        query = query.order_by("subject", "version").offset(page.offset).limit(limit)
+        found: list[Version] = []
+        size = 0
+        async with self._database.connect() as connection, connection.stream(query) as rows:
+            async for batch in rows.partitions(8):
+                for row in batch:
+                    size += len(row.text)
+                    if size > MAX_PAGE_BYTES:
+                        # A shorter page would pass for the last one.
+                        raise InvalidRequest(
+                            f"This page is over {MAX_PAGE_BYTES >> 20} MiB. Ask for limit={len(found)}."
+                        )
+                    found.append(Version.from_row(row))
+        return found
 
     async def uses(self, caller: Caller, schema_id: int, page: Page, *columns: str) -> list[Any]:
         """The given columns of the versions that have this id."""

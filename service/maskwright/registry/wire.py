@@ -6,12 +6,13 @@ from fastapi import Depends, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from maskwright.bodies import read_json
 from maskwright.errors import InvalidRequest, MaskwrightError
-from maskwright.grammar import dumps, loads
+from maskwright.grammar import dumps
 from maskwright.grammar.compatibility import LEVELS
 from maskwright.grammar.model import Enforcement, Finding
 from maskwright.registry.catalog import MAX_REFERENCES
-from maskwright.registry.errors import InvalidSchema, Numbered
+from maskwright.registry.errors import InvalidSchema, Numbered, SchemaTooLarge
 from maskwright.registry.levels import checked_level
 from maskwright.registry.model import MAX_VERSION, Draft, State, Version, checked_subject, version_number
 from maskwright.registry.selectors import LIVE, STORED
@@ -30,6 +31,7 @@ SCHEMA_KEYWORDS = {
     "anyOf",
     "oneOf",
 }
+MAX_TEXT_BYTES = 2_000_000
 PLAIN_TEXT = r"^[^\x00-\x1f\x7f]*$"
 LevelName = Annotated[str, Field(description=f"One of {', '.join(LEVELS)}.", examples=["FORWARD"])]
 
@@ -118,8 +120,12 @@ class Submission(Camel):
         if any((self.metadata or {}).values()) or any((self.rule_set or {}).values()):
             raise InvalidSchema("Data contracts (metadata and ruleSet) are not supported. Leave them out.")
         text = self.source if isinstance(self.source, str) else dumps(self.source)
+        if (size := len(text.encode())) > MAX_TEXT_BYTES:
+            raise SchemaTooLarge(
+                f"The schema has {size:,} bytes, white space included. The limit is {MAX_TEXT_BYTES:,}."
+            )
         try:
-            schema = loads(text)
+            schema = read_json(text)
         except InvalidRequest as error:
             raise InvalidSchema(f"The schema is not valid JSON. {error.message}") from error
         references = tuple(

@@ -295,3 +295,19 @@ def test_references_are_bounded(team):
     replies = [team.register(f"s{n + 1}", {"items": {"$ref": f"maskwright:s{n}@1"}}) for n in range(33)]
     assert [reply.status_code for reply in replies] == [200] * 32 + [422]
     assert "32 deep" in replies[-1].json()["message"]
+
+
+def test_texts_and_pages_are_bounded_in_bytes(team):
+    def padded(size):
+        return '{"type": "string"}'.ljust(size)
+
+    assert failure(team.register("s", padded(2_000_001))) == (422, 42209)
+    for subject in "abcde":
+        ok(team.register(subject, padded(2_000_000)))
+    assert "limit=4" in team.request("GET", "/schemas").json()["message"]
+    assert [len(team.get(f"/schemas?limit=4&offset={offset}")) for offset in (0, 4)] == [4, 1]
+
+
+@pytest.mark.parametrize("encode", [dict, json.dumps])
+def test_json_with_too_many_values_is_refused_unparsed(team, encode):
+    assert failure(team.register("s", encode({"examples": [[]] * 200_000}))) == (413, 413)

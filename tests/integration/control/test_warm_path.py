@@ -54,6 +54,18 @@ async def test_what_does_not_fit_in_memory_is_fetched(tmp_path, backend, planner
             assert len(statements) == len(names)
 
 
+async def test_registering_large_texts_evicts_nothing(tmp_path, backend, planner, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE_BYTES", 300_000)
+    async with replica(tmp_path, backend, planner) as one:
+        await register(one, "small", record("a"))
+        for subject in "abc":
+            await register(one, subject, {"schema": '{"type": "null"}'.ljust(100_000)})
+        with one.statements() as statements:
+            await one.registry.resolve("default", {"$ref": "maskwright:small"})
+        assert statements == []
+        assert (await one.registry.resolve("default", {"type": "null"})).subject == "c"
+
+
 async def test_the_database_holds_no_secret(tmp_path, backend):
     async with replica(tmp_path, backend) as one, one.database.connect() as connection:
         key = ok(await one.admin.post("/admin/tenants/default/keys"))
