@@ -59,6 +59,7 @@ class Release:
                 each["restartCount"] for pod in pods for each in pod["status"].get("containerStatuses", [])
             ]
             assert max(restarts, default=0) < 2, "an engine keeps crashing"
+            return False
 
         wait_until(ready, " and ".join(resources), PATIENCE)
 

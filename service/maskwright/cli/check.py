@@ -54,6 +54,7 @@ def check(
     from maskwright.grammar import Style
     from maskwright.grammar.checking import STANDARD_INPUT, Job, check_files, read_file
     from maskwright.grammar.compatibility import LEVELS
+    from maskwright.grammar.files import read_constraint
 
     if not files and sys.stdin.isatty():
         raise typer.BadParameter("name a file, or send a schema to standard input")
@@ -61,7 +62,7 @@ def check(
         raise typer.BadParameter(f"--compatibility must be one of {', '.join(LEVELS)}")
     limits = _limits_from_environment()
     try:
-        old = None if against is None else read_file(against, limits)
+        old = None if against is None else read_constraint(read_file(against, limits), against)
     except InvalidRequest as error:
         raise InvalidRequest(f"{against}: {error.message}") from None
     names = files or [STANDARD_INPUT]

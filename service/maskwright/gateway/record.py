@@ -93,4 +93,4 @@ class Record:
         log.info("%s", msgspec.json.encode(line).decode())
 
     def _subject(self, planned: Planned | None) -> str:
-        return self._metrics.subject_label(self.tenant, planned and planned.subject)
+        return self._metrics.subject_label(self.tenant, planned.subject if planned else None)

@@ -15,7 +15,7 @@ from maskwright.grammar.limits import Limits
 from maskwright.grammar.model import Constraint, Json, Plan, Refusal, Style
 from maskwright.grammar.planning import make_plan
 from maskwright.grammar.reports import report
-from maskwright.grammar.sandbox import Sandbox, SandboxLimit
+from maskwright.grammar.sandbox import Sandbox
 
 STANDARD_INPUT = "-"
 # Indentation and comments make a file longer than the schema that it holds.
@@ -38,12 +38,13 @@ async def check_files(names: Sequence[str], job: Job, standard_input: bytes = b"
     sandbox = Sandbox(job.limits.model_copy(update={"workers": os.cpu_count() or 1}), lambda reason: None)
 
     async def check(index: int, name: str) -> Json:
-        data = standard_input if name == STANDARD_INPUT else None
         try:
+            # Read here, since a worker cannot open this process's pipes, such as /dev/stdin.
+            data = standard_input if name == STANDARD_INPUT else read_file(name, job.limits)
             # Each file as a tenant of its own, since one tenant may not have every worker.
             result = await sandbox.run(_check_file, name, data, job, tenant=str(index))
-        except SandboxLimit as limit:
-            result = _refusal("", f"{limit.message}; make it smaller or simpler")
+        except InvalidRequest as error:
+            result = _refusal(error.pointer if isinstance(error, InvalidJson) else "", error.message)
         return {"file": name, **result}
 
     running: deque[asyncio.Task[Json]] = deque()
@@ -60,7 +61,7 @@ async def check_files(names: Sequence[str], job: Job, standard_input: bytes = b"
         await sandbox.close()
 
 
-def read_file(name: str, limits: Limits) -> Constraint:
+def read_file(name: str, limits: Limits) -> bytes:
     longest = limits.max_bytes * FILE_BYTES_PER_SCHEMA_BYTE
     try:
         with Path(name).open("rb") as file:
@@ -69,14 +70,11 @@ def read_file(name: str, limits: Limits) -> Constraint:
         raise InvalidRequest(f"the file cannot be read: {error.strerror}") from None
     if len(data) > longest:
         raise InvalidRequest(f"the file is far past {limits.describe('max_bytes')}")
-    return read_constraint(data, name)
+    return data
 
 
-def _check_file(name: str, data: bytes | None, job: Job) -> dict[str, Json]:
-    try:
-        constraint = read_file(name, job.limits) if data is None else read_constraint(data, name)
-    except InvalidRequest as error:
-        return _refusal(error.pointer if isinstance(error, InvalidJson) else "", error.message)
+def _check_file(name: str, data: bytes, job: Job) -> dict[str, Json]:
+    constraint = read_constraint(data, name)
     plan = make_plan(constraint, job.style, job.limits)
     if job.old is None or plan.enforcement == "refused":
         return report(plan)

@@ -62,7 +62,7 @@ def test_against_fails_only_for_a_change_that_breaks_readers(tmp_path):
 
 
 def test_limits_come_from_the_environment(tmp_path):
-    done = check(tmp_path, stdin=json.dumps(RECORD), MASKWRIGHT_LIMITS__MAX_PROPERTIES="1")
+    done = check(tmp_path, "/dev/stdin", stdin=json.dumps(RECORD), MASKWRIGHT_LIMITS__MAX_PROPERTIES="1")
     assert done.returncode == 1
     assert "/properties: this object has more properties than the limit max_properties" in done.stdout
 

@@ -8,6 +8,7 @@ from maskwright.grammar import ConstraintRefused, Limits, Style, external_refere
 from maskwright.grammar.jsontext import depth_of
 from maskwright.grammar.passes.dialects import OPENAPI_3_0
 from maskwright.grammar.planning import make_plan
+from maskwright.grammar.schemas import as_generated
 from maskwright.grammar.trial import accepts, matcher_for
 from maskwright.grammar.validation import validate
 from tests.support.planning import DRAFTS, OPEN, constraint_of, generates, library_validator, plan_of, sent
@@ -157,6 +158,7 @@ def test_exact(schema, valid, invalid):
         ),
         ({**INTEGER, "maximum": 2**64}, "narrowed", "/maximum", 2**62),
         ({"type": "number", "exclusiveMinimum": 0, "maximum": 0.5}, "narrowed", "/exclusiveMinimum", 0.001),
+        ({"oneOf": [record("a", a=STRING), record("b", b=INTEGER)]}, "narrowed", "/oneOf", {"a": ""}),
         (string(format="iri"), "narrowed", "/format", "https://example.com/"),
         ({"type": "array", "not": {"items": STRING}}, "narrowed", "/not", [1, "a"]),
         ({**STRING, "nullable": True}, "exact", "/nullable", "a"),
@@ -178,6 +180,7 @@ def test_a_finding_points_into_the_schema_as_written(schema, level, pointer, kep
         (string(pattern="("), "/pattern", "regular expression"),
         ({"$ref": "https://example.com/a.json"}, "/$ref", "nothing is fetched"),
         ({"items": {"$ref": "file:///a.json"}}, "/items/$ref", "nothing is fetched"),
+        ({"$ref": "maskwright:a@1"}, "/$ref", "only the service"),
         ({"$ref": "#/$defs/gone"}, "/$ref", "leads nowhere"),
         ({"anyOf": [{"$ref": "#"}, STRING]}, "/anyOf/0/$ref", "back to itself"),
         (record("next", next={"$ref": "#"}), "/required", "can ever finish"),
@@ -284,6 +287,11 @@ class TestStyle:
     def test_closing_keeps_every_part_s_keys_and_those_that_are_required(self):
         plan = plan_of({"allOf": [record(a=STRING), record("c", b=STRING)]}, Style())
         assert generates(plan, {"a": "", "b": "", "c": 1})
+
+    def test_compatibility_is_judged_on_all_that_is_generated(self):
+        schema = record(x1=STRING) | {"patternProperties": {"^a": STRING}, "propertyNames": {"maxLength": 2}}
+        assert generates(plan_of(schema, Style()), {"b": -1})
+        assert library_validator(as_generated(constraint_of(schema)))({"b": -1})
 
     def test_closing_does_not_invent_a_key_to_tell_branches_apart(self):
         plan = plan_of({"oneOf": [record("a", a=STRING), record("b", b=STRING)]}, Style())

@@ -23,6 +23,8 @@ class Context(ABC):
         # Properties and shapes handled so far: a measure of effort that is the same on every machine.
         self.work = 0
         self.counted_items = 0
+        # The oneOf or not that negates a part of some shape, for the pointers of findings.
+        self.negated_at: dict[Term, str] = {}
 
     @abstractmethod
     def solve(self, term: Term) -> list[Shape]: ...

@@ -94,6 +94,10 @@ def resolve(reference: str, scope: Scope, pointer: str) -> Place:
         starts = [document.references[name].root]
     elif resource := document.named.get(_join(scope.uri, name)):
         starts = [resource]
+    elif name.startswith("maskwright:"):
+        raise Refusal(
+            pointer, f"only the service can look up {name[:200]!r}; to check offline, copy it into $defs"
+        )
     else:
         raise Refusal(
             pointer,

@@ -65,7 +65,7 @@ class Solver(Context):
         for each, keyword in conjunction.unions:
             shapes = self._branch(shapes, each, keyword)
         for each in conjunction.negations:
-            excluded, pointer = self.solve(each), self.graph.pointer(each)
+            excluded, pointer = self.solve(each), self.negated_at.get(each) or self.graph.pointer(each)
             shapes = [part for shape in shapes for part in self._subtract(shape, excluded, pointer)]
         return shapes
 

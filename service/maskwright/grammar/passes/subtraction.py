@@ -18,6 +18,7 @@ from maskwright.grammar.passes.shapes import (
     Shape,
     String,
     Values,
+    children,
     noted,
     values_of,
 )
@@ -41,7 +42,7 @@ def subtract(shape: Shape, others: list[Shape], pointer: str, context: Context) 
     for other in others:
         remaining: list[Shape] = []
         for part in parts:
-            solved, whole = _subtract_one(part, other, context)
+            solved, whole = _subtract_one(part, other, pointer, context)
             # What may be left out: some objects or arrays, or a type that nobody asked for.
             if whole or not shape.origins or (solved and isinstance(part, Object | Array)):
                 remaining += solved
@@ -55,7 +56,7 @@ def subtract(shape: Shape, others: list[Shape], pointer: str, context: Context) 
     return parts if complete else [*parts, replace(noted(shape, unsolved), if_left_out=left_out)]
 
 
-def _subtract_one(a: Shape, b: Shape, context: Context) -> tuple[list[Shape], bool]:
+def _subtract_one(a: Shape, b: Shape, pointer: str, context: Context) -> tuple[list[Shape], bool]:
     if isinstance(a, Values):
         verdicts = {key: holds(b, value, context) for key, value in a.values.items()}
         rest = {key: a.values[key] for key, verdict in verdicts.items() if verdict is False}
@@ -63,6 +64,7 @@ def _subtract_one(a: Shape, b: Shape, context: Context) -> tuple[list[Shape], bo
         return [replace(a, values=rest)] if rest else [], sure
     if _disjoint(a, b, context):
         return [a], True
+    context.negated_at.update(dict.fromkeys(children(b), pointer))
     ways = list(_ways(a, b, context))
     tight = (tighten(way) for way in ways if way)
     return [way for way in tight if way and not context.is_empty(way)], all(ways) and not b.notes
