@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
@@ -62,6 +63,8 @@ class LiveGauge(Collector):
 
 
 class Metrics:
+    """Call a metric with its labels' values to get that series."""
+
     def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry(auto_describe=True)
@@ -94,9 +97,9 @@ class Metrics:
         self.registry.register(self.mask)
 
         for result in ("hit", "miss"):
-            self._plan_cache.labels(result)
+            self._plan_cache(result)
         for reason in ("time", "memory", "crash"):
-            self._sandbox_kills.labels(reason)
+            self._sandbox_kills(reason)
 
     def gauge(self, name: str, meaning: str, labels: Labels, read: Readings) -> None:
         self.registry.register(LiveGauge(f"maskwright_{name}", meaning, labels, read))
@@ -112,14 +115,16 @@ class Metrics:
     def planner_event(self, name: str, seconds: float) -> None:
         kind, _, detail = name.partition("_")
         if kind == "plan":
-            self.compile.labels("", "", "", "plan").observe(seconds)
+            self.compile("", "", "", "plan").observe(seconds)
         else:
-            (self._plan_cache if kind == "cache" else self._sandbox_kills).labels(detail).inc()
+            (self._plan_cache if kind == "cache" else self._sandbox_kills)(detail).inc()
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(f"maskwright_{name}_total", meaning, labels, registry=self.registry)
+    def _counter(self, name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
+        # The library's own look-up checks the labels and takes a lock each time.
+        return cache(Counter(f"maskwright_{name}_total", meaning, labels, registry=self.registry).labels)
 
-    def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> Histogram:
-        return Histogram(
-            f"maskwright_{name}_seconds", meaning, labels, registry=self.registry, buckets=buckets
-        )
+    def _histogram(
+        self, name: str, meaning: str, buckets: Sequence[float], *labels: str
+    ) -> Callable[..., Histogram]:
+        full_name = f"maskwright_{name}_seconds"
+        return cache(Histogram(full_name, meaning, labels, registry=self.registry, buckets=buckets).labels)

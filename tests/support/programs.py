@@ -78,3 +78,4 @@ def running(command, log, env=None, **options):
 
 if __name__ == "__main__":
     asyncio.run(install(*sys.argv[1:]))
+    os._exit(0)  # rattler's threads can crash the interpreter while it shuts down.

@@ -27,6 +27,7 @@ BACKLOG = 2048
 # Longer than the 60 s of common load balancers, so that they are the ones to close an idle connection.
 KEEP_ALIVE_SECONDS = 75
 LAST_WORDS_SECONDS = 2
+YOUNG_OBJECTS = 20_000
 
 
 class Server(uvicorn.Server):
@@ -96,6 +97,11 @@ async def _run_until(server: Server, listener: socket.socket, stop: asyncio.Even
 def _prepare_process() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
     log.setLevel(logging.INFO)
+    # Every request logs a line, and the format uses none of these. The logging HOWTO lists the switches.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None
+    # The objects of open requests alone pass the default of 700, and are freed without a collection.
+    gc.set_threshold(YOUNG_OBJECTS)
     # Each stream holds two sockets, and the usual soft limit is 1,024.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft < hard:

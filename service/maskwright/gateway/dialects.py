@@ -1,7 +1,7 @@
 """Every way of asking for structure that we know, translated into one `Demand`."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -78,9 +78,9 @@ class Dialects(Fields):
 Translator = Callable[[Any, str], Iterator[Demand]]
 
 
-def schema_demand(value: Json, param: str) -> Demand:
+def schema_demand(value: Json, param: str, description: str | None = None) -> Demand:
     try:
-        return Demand("json", read_json(value) if isinstance(value, str) else value, param)
+        return Demand("json", read_json(value) if isinstance(value, str) else value, param, description)
     except InvalidRequest as error:
         raise InvalidRequest(f"`{param}` is a string but not JSON: {error.message}", param=param) from None
 
@@ -95,7 +95,7 @@ def _plain(kind: Kind) -> Translator:
 
 def _named(named: NamedSchema, param: str) -> Iterator[Demand]:
     if named.schema_ is not None:
-        yield replace(schema_demand(named.schema_, f"{param}.schema"), description=named.description)
+        yield schema_demand(named.schema_, f"{param}.schema", named.description)
     elif named.name:
         yield Demand("json", {"$ref": f"maskwright:{named.name}"}, f"{param}.name", named.description)
 
@@ -154,8 +154,9 @@ DIALECTS: Mapping[str, Translator] = {
 
 
 def demands_of(request: Dialects) -> Iterator[Demand]:
+    given = request.model_fields_set
     for name, translate in DIALECTS.items():
-        if name in request.model_fields_set:
+        if name in given:
             yield from translate(getattr(request, name), name)
 
 

@@ -5,7 +5,6 @@ import logging
 from dataclasses import dataclass, field
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from maskwright.bodies import read_json
@@ -50,12 +49,11 @@ class Gateway:
     balancer: Balancer = field(default_factory=Balancer)
 
 
-class Exchange(Response):
-    """A response that does its own work, because it must watch the caller while it waits for an engine."""
+class Exchange:
+    """Plain ASGI, because it must watch the caller while it waits for an engine."""
 
     def __init__(self, gateway: Gateway, api: Api) -> None:
         self._gateway, self._api = gateway, api
-        self.background = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)

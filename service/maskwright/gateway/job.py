@@ -1,7 +1,8 @@
 """A request with its constraints planned: all that is needed to generate and to judge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -76,7 +77,7 @@ class Preparer:
 
     async def prepare(self, ask: Ask, defaults: Mapping[str, Any], tenant: str) -> Job:
         known = {name: value for name, value in defaults.items() if name in Options.model_fields}
-        options = Options.read({**known, **ask.options})
+        options = _options(**(known | dict(ask.options)))
         style = Style(options.close_objects, options.flexible_whitespace)
         answer = await self._plan(ask.answer, style, tenant) if ask.answer else None
         tools = await self._plan_tools(ask.tools.offered, style, tenant)
@@ -108,6 +109,11 @@ class Preparer:
         if planned.plan.enforcement == "refused":
             raise ConstraintRefused.of(planned.plan, demand.param)
         return planned
+
+
+@lru_cache(maxsize=1024)
+def _options(**given: Hashable) -> Options:
+    return Options.read(given)
 
 
 def _instruction(ask: Ask, options: Options, answer: Planned | None) -> str | None:

@@ -33,10 +33,10 @@ class Record:
         self.model, self._pod = engine.model, engine.url
 
     def first_token(self) -> None:
-        self._metrics.first_token.labels(self.model, self.tenant).observe(time.perf_counter() - self._start)
+        self._metrics.first_token(self.model, self.tenant).observe(time.perf_counter() - self._start)
 
     def retried(self, model: str, reason: str) -> None:
-        self._metrics.retries.labels(model, self.tenant, reason).inc()
+        self._metrics.retries(model, self.tenant, reason).inc()
 
     def charged(self, usage: Usage, *, with_prompt: bool) -> None:
         self.usage.completion_tokens += usage.completion_tokens
@@ -47,15 +47,15 @@ class Record:
 
     def reported(self, model: str, planned: Planned | None, report: GrammarReport) -> None:
         labels = (model, self.tenant, self._subject(planned))
-        self._metrics.compile.labels(*labels, "engine").observe(report.compile_seconds)
+        self._metrics.compile(*labels, "engine").observe(report.compile_seconds)
         self._metrics.mask.add(labels, report.mask_buckets, report.mask_seconds)
-        self._metrics.forced_tokens.labels(model, self.tenant).inc(report.forced_tokens)
+        self._metrics.forced_tokens(model, self.tenant).inc(report.forced_tokens)
 
     def judged(self, model: str, judgement: Judgement) -> None:
         subject = "" if judgement.outcome == "unconstrained" else self._subject(judgement.planned)
-        self._metrics.outputs.labels(model, self.tenant, subject, judgement.outcome).inc()
+        self._metrics.outputs(model, self.tenant, subject, judgement.outcome).inc()
         if judgement.outcome == "mask_error":
-            self._metrics.mask_errors.labels(model, self.tenant, subject, judgement.reason).inc()
+            self._metrics.mask_errors(model, self.tenant, subject, judgement.reason).inc()
         # With several choices, the log line tells of one that went wrong.
         if self._judgement is None or judgement.outcome != "valid":
             self._judgement = judgement
@@ -63,16 +63,16 @@ class Record:
     def failed(self, error: MaskwrightError) -> None:
         self.status, self._error = error.status, error.code
         if isinstance(error, OverQuota):
-            self._metrics.quota_rejections.labels(self.model, self.tenant, error.limit).inc()
+            self._metrics.quota_rejections(self.model, self.tenant, error.limit).inc()
 
     def close(self) -> None:
         seconds = time.perf_counter() - self._start
         metrics, who, usage = self._metrics, (self.model, self.tenant), self.usage
-        metrics.requests.labels(*who, self._route, self.status).inc()
-        metrics.duration.labels(*who, self._route).observe(seconds)
+        metrics.requests(*who, self._route, self.status).inc()
+        metrics.duration(*who, self._route).observe(seconds)
         if usage.prompt_tokens or usage.completion_tokens:
-            metrics.tokens.labels(*who, "prompt").inc(usage.prompt_tokens)
-            metrics.tokens.labels(*who, "completion").inc(usage.completion_tokens)
+            metrics.tokens(*who, "prompt").inc(usage.prompt_tokens)
+            metrics.tokens(*who, "completion").inc(usage.completion_tokens)
         judged = self._judgement
         line = {
             "id": self.request_id,

@@ -1,8 +1,10 @@
 """The OpenAI-compatible routes."""
 
+from collections.abc import Callable
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
+from fastapi.routing import APIRoute
 
 from maskwright.gateway.apis.chat import ChatRequest, ChatWriter
 from maskwright.gateway.apis.completions import CompletionRequest, CompletionWriter
@@ -34,16 +36,29 @@ OUTCOMES: dict[int | str, dict[str, Any]] = {
 }
 
 
+class AsgiRoute(APIRoute):
+    """Documented by FastAPI, and served by the ASGI application that its endpoint returns."""
+
+    def __init__(self, path: str, endpoint: Callable[[], Exchange], **options: Any) -> None:
+        super().__init__(path, endpoint, **options)
+        self.app = endpoint()
+
+
 def inference_router(gateway: Gateway) -> APIRouter:
     router = APIRouter(tags=["Inference"])
 
     def add(path: str, api: Api) -> None:
-        async def infer() -> Response:
-            return Exchange(gateway, api)
-
         schema = {"$ref": f"#/components/schemas/{api.request.__name__}"}
         body = {"required": True, "content": {"application/json": {"schema": schema}}}
-        router.post(path, name=api.name, responses=OUTCOMES, openapi_extra={"requestBody": body})(infer)
+        router.add_api_route(
+            path,
+            lambda: Exchange(gateway, api),
+            methods=["POST"],
+            name=api.name,
+            responses=OUTCOMES,
+            openapi_extra={"requestBody": body},
+            route_class_override=AsgiRoute,
+        )
 
     for path, api in APIS.items():
         add(path, api)

@@ -38,7 +38,7 @@ class Route:
         return next((model.spec.output for model in self.models), {})
 
     def engines_for(self, ask: Ask) -> list[Engine]:
-        ready = [engine for model in self.models for engine in model.engines if engine.ready]
+        ready = [engine for model in self.models for engine in model.ready]
         if not ready:
             raise NoReadyEngine(f"The model {self.name} has no ready engine.")
         able = [engine for engine in ready if not _objection(engine, ask)]

@@ -14,7 +14,6 @@ from maskwright.quotas.reservations import Quotas
 from maskwright.quotas.routes import admin_routes, usage_routes
 from maskwright.quotas.tenants import Tenants
 from maskwright.quotas.usage import Usage
-from maskwright.quotas.valkey import open_shared_counters
 from maskwright.storage import Database
 from maskwright.storage.periodic import every
 
@@ -42,9 +41,12 @@ async def open_control(
     router.include_router(admin_routes(access, tenants))
     router.include_router(usage_routes(access, usage))
     async with contextlib.AsyncExitStack() as stack:
-        counters = (
-            await stack.enter_async_context(open_shared_counters(valkey_url)) if valkey_url else Counters()
-        )
+        counters = Counters()
+        if valkey_url:
+            # Imported here: its client takes memory that a single replica can spare.
+            from maskwright.quotas.valkey import open_shared_counters
+
+            counters = await stack.enter_async_context(open_shared_counters(valkey_url))
         quotas = Quotas(database, access, counters, usage)
         await quotas.read_totals()
         await quotas.upkeep()

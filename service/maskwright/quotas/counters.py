@@ -16,6 +16,9 @@ class Counters:
         self._standings: defaultdict[str, Standing] = defaultdict(Standing)
         self._leases: defaultdict[str, dict[str, int]] = defaultdict(dict)
 
+    def stores(self) -> dict[str, bool]:
+        return {}
+
     def standing(self, tenant: Tenant) -> Standing:
         standing = self._standings[tenant.id]
         standing.advance(tenant.limits, self._clock())

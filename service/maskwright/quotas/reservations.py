@@ -12,7 +12,6 @@ from maskwright.quotas.counters import Counters
 from maskwright.quotas.model import Caller
 from maskwright.quotas.standing import Demand, check_could_fit, rate_limit_headers
 from maskwright.quotas.usage import Usage, today
-from maskwright.quotas.valkey import SharedCounters
 from maskwright.storage import Database, tables
 
 EPOCH = date(1970, 1, 1)
@@ -84,8 +83,7 @@ class Quotas:
 
     def stores(self) -> dict[str, bool]:
         """Whether the database, and Valkey if it is used, answered when last asked."""
-        shared = {"valkey": self._counters.reachable} if isinstance(self._counters, SharedCounters) else {}
-        return {"database": self._database.reachable, **shared}
+        return {"database": self._database.reachable, **self._counters.stores()}
 
     async def read_totals(self) -> None:
         if not any(tenant.limits.metered or tenant.limits.schemas for tenant in self._access.tenants):

@@ -53,6 +53,9 @@ class SharedCounters(Counters):
         self._sender: asyncio.Task[None] | None = None
         self.reachable = True
 
+    def stores(self) -> dict[str, bool]:
+        return {"valkey": self.reachable}
+
     async def hold(self, tenant: Tenant, lease: str, demand: Demand) -> Standing:
         if not self.reachable:
             return await super().hold(tenant, lease, demand)

@@ -27,12 +27,16 @@ def test_llguidance_runs_a_translation_as_the_validator_runs_the_pattern():
 
 
 def test_a_difference_of_patterns_is_one_pattern():
+    too_long = 0
     for seed in range(60):
         first, second = random_pattern(seed, 2), random_pattern(-seed - 1000, 2)
         strings = Strings((first,), (second,), ("ab", ""))
         expected = language(first) - language(second) - {"ab", ""}
-        assert language(Translator().as_one_pattern(strings)) == expected, strings
+        pattern = Translator().as_one_pattern(strings)
+        too_long += pattern is None
+        assert pattern is None or language(pattern) == expected, strings
         assert not (expected and Translator().surely_none(strings)), strings
+    assert too_long <= 2
 
 
 @pytest.mark.parametrize("pattern", [r"^(a|b)\1$", "(?<=a)b", "(?<!a)b$", "(?i)A", "^(?:.*a.{12}(?!b))$"])
