@@ -16,7 +16,13 @@ class Unreadable(Exception):
 
 
 class JsonValues(SafeConstructor):
-    """JSON has no dates: `2024-01-31` is a string."""
+    """JSON has no dates, and only strings as keys: each stays the text that was written."""
+
+    def flatten_mapping(self, node: MappingNode) -> None:
+        for key, _ in node.value:
+            if isinstance(key, ScalarNode) and key.value != "<<":
+                key.tag = "tag:yaml.org,2002:str"
+        super().flatten_mapping(node)
 
 
 JsonValues.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
@@ -52,6 +58,6 @@ def _from_yaml(text: str) -> str:
         return json.dumps(yaml.constructor.construct_document(root), ensure_ascii=False, allow_nan=False)
     except RecursionError as error:
         raise Unreadable("The schema is nested too deeply, or holds itself: use $ref.") from error
-    except (YAMLError, TypeError, ValueError, KeyError) as error:
+    except (YAMLError, TypeError, ValueError, LookupError) as error:
         cause = " ".join(str(error).split())
         raise Unreadable(f"The schema is neither JSON nor YAML that JSON can hold: {cause}") from error

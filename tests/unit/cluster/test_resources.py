@@ -52,6 +52,10 @@ def test_yaml_aliases_are_expanded():
     }
 
 
+def test_a_yaml_key_stays_as_it_was_written():
+    assert list(json.loads(as_json("{True: 1, 0x10: 2, 1.50: 3, ~: 4}"))) == ["True", "0x10", "1.50", "~"]
+
+
 def test_yaml_keeps_its_order_and_its_strings():
     schema = json.loads(
         as_json("z: 1\nenum: [no, on, 2024-01-31, 12:30, null]\na: 123456789012345678901234567890")
@@ -74,6 +78,7 @@ def test_yaml_keeps_its_order_and_its_strings():
         ("&a [*a]", "holds itself"),
         ("# nothing", "is empty"),
         ("a: !!bool maybe", "maybe"),
+        ("a: !!int ", "neither JSON nor YAML"),
         ("maximum: .inf", "Out of range"),
         ("a: !!python/name:os.getcwd", "could not determine a constructor"),
         ("a: !!binary aGk=", "not JSON serializable"),
