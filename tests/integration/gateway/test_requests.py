@@ -95,7 +95,8 @@ def test_the_engine_gets_only_what_the_service_chose(service, engine):
     ],
 )
 def test_when_the_model_is_shown_the_schema(service, engine, schema, options, shown):
-    service.http.post("/subjects/shown/versions", json={"schema": PERSON}).raise_for_status()
+    # With a title, so that other tests' inline PERSON does not count as this version.
+    service.http.post("/subjects/shown/versions", json=PERSON | {"title": "Shown"}).raise_for_status()
     service.http.post(CHAT, json=chat("Hi", **fitting(schema), maskwright=options)).raise_for_status()
     assert ('"age"' in engine.last_body()["messages"][0]["content"]) == shown
 

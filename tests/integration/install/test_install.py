@@ -70,7 +70,7 @@ def test_help_and_check_import_no_server(stranger, arguments):
 
 def test_the_operator_gets_as_far_as_looking_for_its_cluster(stranger):
     (line,) = stranger.run("maskwright", "operator", check=False).stderr.splitlines()
-    assert "kubeconfig" in line.lower()
+    assert "no cluster to work on" in line
 
 
 def test_the_readmes_curl_lines_return_a_valid_document_by_reference(stranger, address):
