@@ -14,6 +14,7 @@ import uvicorn
 from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
+from maskwright.app.connection import Connection
 from maskwright.app.edge import Edge
 from maskwright.app.wiring import open_app
 from maskwright.errors import StartupError
@@ -62,6 +63,7 @@ async def serve(
         async with open_app(settings, metrics) as app, _serving_metrics(metrics, metrics_socket):
             config = uvicorn.Config(
                 Edge(app, settings),
+                http=Connection,
                 lifespan="off",
                 ws="none",
                 log_config=None,
