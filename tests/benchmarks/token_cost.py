@@ -90,8 +90,8 @@ def report(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=6)
-    parser.add_argument("--stock-rounds", type=int, default=2, help="how many of them stock vLLM is in")
+    parser.add_argument("--rounds", type=int, default=16)
+    parser.add_argument("--stock-rounds", type=int, default=4, help="how many of them stock vLLM is in")
     flags = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
