@@ -38,8 +38,9 @@ image:
 dashboards: install
 	$(BIN)/python -m dashboards.source
 
+# vLLM asks for another setuptools from Python 3.12 on, so that one cannot be pinned.
 constraints: | $(BIN)/uv
-	echo uv | $(BIN)/uv pip compile --quiet --python $(BIN)/python --no-header --no-annotate \
+	echo uv | $(BIN)/uv pip compile --quiet --python $(BIN)/python --no-header --no-annotate --no-emit-package setuptools \
 		--extra engine --group dev pyproject.toml - --output-file constraints.txt
 
 generate: install

@@ -52,6 +52,14 @@ def block(page, holding):
     return found
 
 
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
+def test_the_pins_can_be_installed_on_every_python_that_we_name(python):
+    wanted = ["pyproject.toml", "--extra=engine", "--group=dev", "--constraint=constraints.txt"]
+    command = [UV, "pip", "compile", f"--python={sys.executable}", f"--python-version={python}", *wanted]
+    resolved = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
+    assert "vllm==0.35.0" in resolved.stdout, resolved.stderr
+
+
 def test_it_has_no_torch_and_up_says_what_to_install(stranger):
     assert "No module named" in stranger.run("python", "-c", "import torch", check=False).stderr
     refused = stranger.run("maskwright", "up", check=False)
