@@ -6,10 +6,11 @@ import random
 import re
 
 import jsonschema_rs
+from llguidance import grammar_from
 
 from maskwright.grammar import Constraint, Limits, Style
 from maskwright.grammar.planning import make_plan
-from maskwright.grammar.trial import END, accepts, matcher_for
+from maskwright.grammar.trial import END, accepts, compile_grammar, compile_schema
 from maskwright.grammar.validation import validate
 
 OPEN = Style(close_objects=False)
@@ -44,6 +45,14 @@ def constraint_of(schema, **references):
 
 def plan_of(schema, style=OPEN, **limits):
     return make_plan(constraint_of(schema), style, Limits(**limits))
+
+
+def matcher_for(constraint):
+    """A matcher for the JSON text of a `structured_outputs` value. Each token is a byte."""
+    value = json.loads(constraint)
+    if "json" in value:
+        return compile_schema(json.dumps(value["json"]))
+    return compile_grammar(grammar_from("lark", value["grammar"]))
 
 
 def sent(plan):

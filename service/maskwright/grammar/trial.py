@@ -1,10 +1,9 @@
 """Running a grammar as the engine will, on a vocabulary of single bytes so that no model is needed."""
 
 import functools
-import json
 import random
 
-from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper, grammar_from
+from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
 
 from maskwright.grammar.limits import PARSER_LIMITS
 
@@ -31,14 +30,6 @@ class _Bytes:
 @functools.cache
 def _tokenizer() -> LLTokenizer:
     return LLTokenizer(TokenizerWrapper(_Bytes()), slices=[])
-
-
-def matcher_for(constraint: str) -> LLMatcher:
-    """A matcher for the JSON text of a `structured_outputs` value. Each token is a byte."""
-    value = json.loads(constraint)
-    if "json" in value:
-        return compile_schema(json.dumps(value["json"]))
-    return compile_grammar(grammar_from("lark", value["grammar"]))
 
 
 def compile_schema(schema: str) -> LLMatcher:

@@ -16,7 +16,8 @@ from maskwright.grammar.limits import Limits
 from maskwright.grammar.model import Constraint, Refusal, Style
 from maskwright.grammar.planning import make_plan
 from maskwright.grammar.schemas import as_generated, validator_of
-from maskwright.grammar.trial import accepts, matcher_for
+from maskwright.grammar.trial import accepts
+from tests.support.planning import matcher_for
 from tests.support.random_schemas import edited, random_document, random_schema
 
 STRING, INTEGER, NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}

@@ -28,7 +28,7 @@ def test_order_and_big_integers_survive():
         ("[" * 300 + "]" * 300, "nested more than 256 deep"),
         ("[" * 100_000, "nested more than 256 deep"),
         ("1" * 5000, "digits"),
-        ('{"a": 1,\n}', "line 2, column 1"),
+        ('{"a":\n}', "line 2, column 1"),
     ],
     ids=lambda value: ascii(value)[:30],
 )

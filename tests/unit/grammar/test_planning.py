@@ -9,9 +9,18 @@ from maskwright.grammar.jsontext import depth_of
 from maskwright.grammar.passes.dialects import OPENAPI_3_0
 from maskwright.grammar.planning import make_plan
 from maskwright.grammar.schemas import as_generated
-from maskwright.grammar.trial import accepts, matcher_for
+from maskwright.grammar.trial import accepts
 from maskwright.grammar.validation import validate
-from tests.support.planning import DRAFTS, OPEN, constraint_of, generates, library_validator, plan_of, sent
+from tests.support.planning import (
+    DRAFTS,
+    OPEN,
+    constraint_of,
+    generates,
+    library_validator,
+    matcher_for,
+    plan_of,
+    sent,
+)
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 ZOD_EMAIL = (

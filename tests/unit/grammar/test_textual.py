@@ -7,8 +7,9 @@ from llguidance import LLMatcher, grammar_from
 
 from maskwright.grammar import Constraint, Limits, Style
 from maskwright.grammar.planning import make_plan
-from maskwright.grammar.trial import accepts, matcher_for
+from maskwright.grammar.trial import accepts
 from maskwright.grammar.validation import validate
+from tests.support.planning import matcher_for
 
 SCORE = 'root ::= side " wins " score\nside ::= "home" | "away"\nscore ::= [0-9] ":" [0-9]\n'
 
