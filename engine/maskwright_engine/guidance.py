@@ -1,5 +1,6 @@
 """vLLM's guidance backend, with parser limits, timings, quiet errors and all of a model's end tokens."""
 
+import threading
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,9 @@ from vllm.v1.structured_output.request import get_structured_output_key
 from maskwright_engine.hooks import Feature, Hook, logger
 from maskwright_engine.limits import PARSER_LIMITS
 from maskwright_engine.measures import Measures, cause_of
+
+# Grammars compile on threads, whose stack may be as small as 2 MiB. Overflowing it would kill the engine.
+THREAD_STACK_BYTES = 32 << 20
 
 
 @dataclass
@@ -82,6 +86,8 @@ def check_form(sampling_params: Any) -> None:
 
 
 def install(feature: Feature) -> None:
+    threading.stack_size(THREAD_STACK_BYTES)
+
     @feature.wrap(backend_guidance.GuidanceBackend, "__post_init__")
     def learn_end_tokens(stock: Hook, backend: Any) -> None:
         stock(backend)

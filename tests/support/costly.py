@@ -36,6 +36,12 @@ def long_enum(count):
     return {"type": "string", "enum": [f"value {index * 7919}" for index in range(count)]}
 
 
+def chain_of_rules(count):
+    """llguidance takes about 3 KB of stack for each."""
+    rules = "".join(f'r{index}: "a" r{index + 1} | "b"\n' for index in range(count))
+    return f'start: r0\n{rules}r{count}: "c"'
+
+
 def _json(schema):
     return Constraint("json", json.dumps(schema))
 

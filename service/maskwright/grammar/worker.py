@@ -14,6 +14,9 @@ import sys
 from typing import Any, BinaryIO
 
 HEADER = struct.Struct("!Q")
+# llguidance recurses along a chain of rules, and dies when its stack ends. This is half of a usual stack,
+# so that whatever passes here has room to spare in an engine.
+STACK_BYTES = 4 << 20
 
 
 def frame(message: Any) -> bytes:
@@ -28,7 +31,8 @@ def main(seconds: float, megabytes: int) -> None:
     os.dup2(silence, 1)
     os.dup2(silence, 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with contextlib.suppress(ValueError):  # macOS has no such limit.
+    with contextlib.suppress(ValueError):  # macOS has no such limits.
+        resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES))
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
     _reply(replies, frame(None))
     while header := sys.stdin.buffer.read(HEADER.size):

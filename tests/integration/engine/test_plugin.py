@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from maskwright_engine.measures import MASK_BOUNDS
+from tests.support.costly import chain_of_rules
 from tests.support.extractions import EXTRACTIONS, as_planned
 from tests.support.vllm import MASK_ERROR, measures_of
 
@@ -40,6 +41,11 @@ def test_the_report_arrives_however_an_answer_ends(vllm, stream, options, finish
     assert measures["compile_seconds"] > 0
     assert measures["mask_seconds"] > 0
     assert len(measures["mask_buckets"]) == len(MASK_BOUNDS) + 1
+
+
+def test_a_grammar_too_deep_for_a_usual_stack_compiles(vllm):
+    reply = vllm.chat("A letter:", structured_outputs={"grammar": chain_of_rules(4000)}, max_tokens=1)
+    assert measures_of(reply)["error"] is None
 
 
 def test_each_choice_has_its_own_measures(vllm):

@@ -12,7 +12,7 @@ import pytest
 
 from maskwright.errors import Unavailable
 from maskwright.grammar import Constraint, Limits, Planner, SandboxLimit, Style
-from tests.support.costly import COSTLY, optional_properties
+from tests.support.costly import COSTLY, chain_of_rules, optional_properties
 from tests.support.planning import constraint_of
 
 SMALL = constraint_of({"type": "string"})
@@ -35,6 +35,16 @@ async def test_equal_requests_are_planned_once_and_only_for_their_tenant_and_sty
         await planner.plan(SMALL, Style(), "b")
         await planner.plan(SMALL, Style(close_objects=False), "a")
         assert planner.events.count("plan") == 3
+
+
+async def test_a_grammar_that_would_nearly_fill_an_engines_stack_is_refused():
+    async with Watched() as planner:
+        short, long = [
+            await planner.plan(Constraint("grammar", chain_of_rules(count)), Style(), "a")
+            for count in (1000, 2000)
+        ]
+    assert (short.enforcement, long.enforcement) == ("exact", "refused")
+    assert "nested too deeply" in long.findings[0].message
 
 
 async def test_a_caller_who_leaves_does_not_fail_one_who_waits_for_the_same_plan():
