@@ -32,8 +32,8 @@ def main(seconds: float, megabytes: int) -> None:
     os.dup2(silence, 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError):  # macOS has no such limits.
-        resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES))
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+        resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES))
     _reply(replies, frame(None))
     while header := sys.stdin.buffer.read(HEADER.size):
         call = sys.stdin.buffer.read(*HEADER.unpack(header))
